@@ -1,0 +1,88 @@
+/* Vectors as wide as the level being compiled, for the files of this folder alone.
+ *
+ * These are the vector types of GCC and Clang (clang-cl on Windows): arithmetic works lane by lane,
+ * and a comparison gives a mask with all bits set in the lanes where it holds. */
+#ifndef SX_VECTOR_H
+#define SX_VECTOR_H
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "runtime/cpu.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#define SX_INLINE static inline __attribute__((always_inline))
+
+enum { SX_F32_LANES = SX_VECTOR_BYTES / 4, SX_F64_LANES = SX_VECTOR_BYTES / 8 };
+
+typedef float sx_f32v __attribute__((vector_size(SX_VECTOR_BYTES)));
+typedef double sx_f64v __attribute__((vector_size(SX_VECTOR_BYTES)));
+typedef int32_t sx_i32v __attribute__((vector_size(SX_VECTOR_BYTES)));
+typedef int64_t sx_i64v __attribute__((vector_size(SX_VECTOR_BYTES)));
+typedef uint32_t sx_u32v __attribute__((vector_size(SX_VECTOR_BYTES)));
+typedef uint64_t sx_u64v __attribute__((vector_size(SX_VECTOR_BYTES)));
+/* As many lanes as sx_f64v, for __builtin_convertvector. */
+typedef float sx_f32h __attribute__((vector_size(SX_VECTOR_BYTES / 2)));
+typedef int32_t sx_i32h __attribute__((vector_size(SX_VECTOR_BYTES / 2)));
+
+/* The x86 instruction of this width, where the compiler would not find it alone. */
+#if defined(__AVX512F__) && SX_VECTOR_BYTES == 64
+#define SX_X86(name) _mm512_##name
+#elif defined(__AVX2__) && SX_VECTOR_BYTES == 32
+#define SX_X86(name) _mm256_##name
+#elif defined(__x86_64__) && SX_VECTOR_BYTES == 16
+#define SX_X86(name) _mm_##name
+#endif
+
+#ifdef SX_X86
+#define SX_LANEWISE(instruction, portable) SX_X86(instruction)(a, b)
+#else
+#define SX_LANEWISE(instruction, portable) portable
+#endif
+
+/* Defines sx_load_f32, sx_store_f32, sx_splat_f32 and sx_select_f32, and so for the other types.
+ * Loads and stores need no alignment. */
+#define SX_DEFINE_MOVES(name, scalar, mask)                                                        \
+    SX_INLINE sx_##name##v sx_load_##name(const scalar *from) {                                    \
+        sx_##name##v v;                                                                            \
+        memcpy(&v, from, sizeof v);                                                                \
+        return v;                                                                                  \
+    }                                                                                              \
+    SX_INLINE void sx_store_##name(scalar *to, sx_##name##v v) { memcpy(to, &v, sizeof v); }       \
+    SX_INLINE sx_##name##v sx_splat_##name(scalar value) { return value - (sx_##name##v){0}; }     \
+    SX_INLINE sx_##name##v sx_select_##name(mask where, sx_##name##v yes, sx_##name##v no) {       \
+        return (sx_##name##v)((where & (mask)yes) | (~where & (mask)no));                          \
+    }
+
+SX_DEFINE_MOVES(f32, float, sx_i32v)
+SX_DEFINE_MOVES(f64, double, sx_i64v)
+SX_DEFINE_MOVES(i32, int32_t, sx_i32v)
+SX_DEFINE_MOVES(i64, int64_t, sx_i64v)
+
+/* Defines sx_min, sx_max (both give b where either is NaN), sx_sqrt and sx_sum over the lanes. */
+#define SX_DEFINE_ARITHMETIC(name, scalar, x86, root)                                              \
+    SX_INLINE sx_##name##v sx_min_##name(sx_##name##v a, sx_##name##v b) {                         \
+        return SX_LANEWISE(min_##x86, sx_select_##name(a < b, a, b));                              \
+    }                                                                                              \
+    SX_INLINE sx_##name##v sx_max_##name(sx_##name##v a, sx_##name##v b) {                         \
+        return SX_LANEWISE(max_##x86, sx_select_##name(a > b, a, b));                              \
+    }                                                                                              \
+    SX_INLINE sx_##name##v sx_sqrt_##name(sx_##name##v v) {                                        \
+        for (size_t i = 0; i < sizeof v / sizeof(scalar); i++) v[i] = root(v[i]);                  \
+        return v;                                                                                  \
+    }                                                                                              \
+    SX_INLINE scalar sx_sum_##name(sx_##name##v v) {                                               \
+        scalar sum = v[0];                                                                         \
+        for (size_t i = 1; i < sizeof v / sizeof(scalar); i++) sum += v[i];                        \
+        return sum;                                                                                \
+    }
+
+SX_DEFINE_ARITHMETIC(f32, float, ps, sqrtf)
+SX_DEFINE_ARITHMETIC(f64, double, pd, sqrt)
+
+SX_INLINE sx_f64v sx_abs_f64(sx_f64v v) { return (sx_f64v)((sx_i64v)v & INT64_MAX); }
+
+#endif

@@ -1,0 +1,1 @@
+"""Bindings to the C core: arrays in, arrays out, with the GIL released."""
