@@ -1,0 +1,22 @@
+"""Sizes past which input is refused. docs/limits.md states them for users."""
+
+MAX_ROWS = 2**30
+MAX_COLUMNS = 2**24
+MAX_CLASSES = 1000
+MAX_LEVELS = 65_000
+# Models that give each level a column of its own pay at least the square of their number.
+MAX_INDICATOR_LEVELS = 5000
+MAX_IDENTIFIER_INDICATORS = 500
+# Of any dense float64 matrix that we would have to create: 16 GiB.
+MAX_CELLS = 2**31
+# Of the largest row weight, so that products of a few weight totals stay within float64.
+MIN_WEIGHT, MAX_WEIGHT = 1e-50, 1e50
+
+
+def check_cells(what: str, n_rows: int, n_columns: int, cure: str) -> None:
+    """Refuse to create a dense matrix past the limit."""
+    if n_rows * n_columns > MAX_CELLS:
+        raise ValueError(
+            f"{what} would have {n_rows:,} rows and {n_columns:,} columns, past the limit of "
+            f"{MAX_CELLS:,} cells. {cure}"
+        )

@@ -1,0 +1,3 @@
+"""ensembles."""
+
+__all__: list[str] = []

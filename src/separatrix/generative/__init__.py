@@ -1,0 +1,3 @@
+"""generative."""
+
+__all__: list[str] = []

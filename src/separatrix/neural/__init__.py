@@ -1,0 +1,3 @@
+"""neural."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""selection."""
+
+__all__: list[str] = []

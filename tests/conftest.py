@@ -1,0 +1,23 @@
+import pytest
+
+import separatrix as sx
+from separatrix._core import runtime
+
+
+@pytest.fixture(params=runtime.instruction_sets())
+def instruction_set(request):
+    """Run the test once for each instruction set that this machine has."""
+    before = runtime.instruction_set()
+    runtime.cap_instruction_set(request.param)
+    yield request.param
+    runtime.cap_instruction_set(before)
+
+
+@pytest.fixture(scope="session")
+def spam():
+    return sx.datasets.load_spam()
+
+
+@pytest.fixture(scope="session")
+def default():
+    return sx.datasets.load_default()
