@@ -3,6 +3,7 @@
 from separatrix import datasets, plot
 from separatrix._base.config import show_config
 from separatrix._base.exceptions import *
+from separatrix._base.model_files import load, save
 from separatrix._base.summary import Summary
 from separatrix._base.table import Table
 from separatrix.ensembles import *

@@ -46,9 +46,10 @@ def _offered_unless(objection: str) -> Callable[[Method], Method]:
 class Classifier(Parameterized):
     """The base of every model.
 
-    A model stores its settings in ``__init__`` and supplies `_fit`, `_summary`, `_check_fitted_state`
-    and at least one of `_proba`, `_margin` and `_decide`. These see encoded, checked rows only.
-    Prediction relies on what `_fit` stored, never on settings, which may have changed since.
+    A model stores its settings in ``__init__`` and supplies `_fit`, `_summary`,
+    `_check_fitted_state` and at least one of `_proba`, `_margin` and `_decide`. These see encoded,
+    checked rows only. Prediction relies on what `_fit` stored, never on settings, which may have
+    changed since.
     """
 
     # "setting": the model has a `missing` setting and sees no NaN; unseen levels are UNSEEN.
@@ -92,7 +93,7 @@ class Classifier(Parameterized):
 
     @_offered_unless("_why_no_margin")
     def decision_function(self, X: TableLike) -> Floats:
-        """Return a score per row, positive for ``classes_[1]``; with more classes, one per class."""
+        """Return a score per row, positive for ``classes_[1]``; or else a score per class."""
         return self._apply(self._margin, X)
 
     def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:

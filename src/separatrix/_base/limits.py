@@ -11,6 +11,8 @@ MAX_IDENTIFIER_INDICATORS = 500
 MAX_CELLS = 2**31
 # Of the largest row weight, so that products of a few weight totals stay within float64.
 MIN_WEIGHT, MAX_WEIGHT = 1e-50, 1e50
+MAX_MODEL_BYTES = 2**34
+MAX_MANIFEST_BYTES = 2**28
 
 
 def check_cells(what: str, n_rows: int, n_columns: int, cure: str) -> None:

@@ -29,7 +29,8 @@ def column_moments(X: Floats, weight: Floats, divisor: float) -> tuple[Floats, F
     blocks = [slice(start, start + step) for start in range(0, len(X), step)]
 
     def scaled(rows: slice) -> Floats:
-        return np.divide(X[rows] - middle, unit, order="C")
+        block: Floats = np.divide(X[rows] - middle, unit, order="C")
+        return block
 
     offset = sum(weight[rows] @ scaled(rows) for rows in blocks) / weight.sum()
     squares = sum(weight[rows] @ np.square(scaled(rows) - offset) for rows in blocks)

@@ -57,7 +57,8 @@ def known_to_sklearn(kind: type[Raised]) -> type[Raised]:
         return kind
     from separatrix._base.sklearn_bridge import BRIDGED
 
-    return BRIDGED.get(kind, kind)
+    bridged: type[Raised] = BRIDGED.get(kind, kind)
+    return bridged
 
 
 def listing(items: Sequence[object] | Array, most: int = 5) -> str:

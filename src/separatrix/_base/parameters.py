@@ -3,7 +3,7 @@
 import copy
 import inspect
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from separatrix._base.notices import listing
 from separatrix._base.stored import Stored
@@ -16,7 +16,7 @@ class Parameterized(Stored):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings; with `deep`, also a wrapped model's, as ``estimator__C``."""
-        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        params = {name: getattr(self, name) for name in self._defaults()}
         if deep:
             for name, value in list(params.items()):
                 if is_model(value):
@@ -25,7 +25,7 @@ class Parameterized(Stored):
 
     def set_params(self, **params: Any) -> Self:
         """Change settings, which take effect at the next `fit`."""
-        known = list(_defaults(type(self)))
+        known = list(self._defaults())
         nested: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
             name, _, inner = key.partition("__")
@@ -44,10 +44,15 @@ class Parameterized(Stored):
             getattr(self, name).set_params(**inner_params)
         return self
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+
     def __repr__(self) -> str:
         changed = (
             f"{name}={getattr(self, name)!r}"
-            for name, default in _defaults(type(self)).items()
+            for name, default in self._defaults().items()
             if repr(getattr(self, name)) != repr(default)
         )
         return f"{type(self).__name__}({', '.join(changed)})"
@@ -64,13 +69,8 @@ def clone(model: Model) -> Model:
     return clone_settings(model)
 
 
-def clone_settings(model: Any) -> Any:
-    params = model.get_params(deep=False)
+def clone_settings(model: Model) -> Model:
+    params = cast(Parameterized, model).get_params(deep=False)
     return type(model)(
         **{name: clone(v) if is_model(v) else copy.deepcopy(v) for name, v in params.items()}
     )
-
-
-@cache
-def _defaults(kind: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(kind).parameters.items()}

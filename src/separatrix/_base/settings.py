@@ -79,7 +79,7 @@ def as_floats(name: str, value: Any) -> Floats:
 def check_priors(priors: Any, classes: Array, class_totals: Floats) -> Floats:
     """Return one prior per class, from a sequence or a mapping; None gives the class shares."""
     if priors is None:
-        return class_totals / class_totals.sum()
+        return class_totals / float(class_totals.sum())
     if isinstance(priors, Mapping):
         priors = _by_class("priors", priors, classes, default=None)
     values = as_floats("priors", priors)
@@ -91,7 +91,7 @@ def check_priors(priors: Any, classes: Array, class_totals: Floats) -> Floats:
         )
     if not (np.all(values > 0) and abs(values.sum() - 1) < 1e-6):
         raise ValueError(f"priors is {values.tolist()}. Priors must be positive and sum to 1.")
-    return values / values.sum()
+    return values / float(values.sum())
 
 
 def check_loss(loss: Any, classes: Array) -> Floats:
@@ -118,7 +118,7 @@ def check_class_weight(class_weight: Any, classes: Array, class_totals: Floats) 
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return class_totals.mean() / class_totals
+        return float(class_totals.mean()) / class_totals
     if not isinstance(class_weight, Mapping):
         raise ValueError(
             f"class_weight is {class_weight!r}. It must be None, 'balanced' or a dict that maps "

@@ -117,16 +117,17 @@ def _open_sparse(matrix: Any) -> Source:
 
 def as_float_matrix(numbers: Matrix, keep_sparse: bool) -> Matrix:
     """Return float64 values, without a copy where they are that already and dense."""
+    n_rows, n_columns = numbers.shape
     if isinstance(numbers, np.ndarray):
         if numbers.dtype == np.float64 and numbers.flags.aligned:
             return numbers
-        limits.check_cells("X as float64", *numbers.shape, "Use fewer rows or columns.")
+        limits.check_cells("X as float64", n_rows, n_columns, "Use fewer rows or columns.")
         return numbers.astype(np.float64)
     import scipy.sparse
 
     if not keep_sparse:
         cure = "Penalised logistic regression is the model that keeps it sparse."
-        limits.check_cells("The sparse X, made dense,", *numbers.shape, cure)
+        limits.check_cells("The sparse X, made dense,", n_rows, n_columns, cure)
     sparse = scipy.sparse.csr_array(numbers.astype(np.float64, copy=True))
     sparse.check_format()
     sparse.sum_duplicates()

@@ -17,9 +17,9 @@ State = dict[str, Any]
 class Stored:
     """A class whose instances can be part of a stored model.
 
-    The state is the instance's attributes, less its cached properties. They may hold None, booleans,
-    numbers, strings, arrays, lists, tuples, dicts and other `Stored` objects. The class's name and
-    its attributes' names are the file format: changing one needs a new version and a migration.
+    The state is the instance's attributes, less its cached properties. They may hold None, numbers,
+    strings, arrays, lists, tuples, dicts and other `Stored` objects. The class's name and its
+    attributes' names are the file format: changing one needs a new version and a migration.
     """
 
     by_name: ClassVar[dict[str, type["Stored"]]] = {}

@@ -80,7 +80,7 @@ class Table(Stored):
         if isinstance(key, list) and key and all(isinstance(name, str) for name in key):
             return Table({name: self[name] for name in key})
         # scikit-learn picks rows with table[rows, ...].
-        rows = [key] if isinstance(key, int | np.integer) else key
+        rows: Any = [key] if isinstance(key, int | np.integer) else key
         return Table({name: values[rows] for name, values in self._columns.items()})
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
