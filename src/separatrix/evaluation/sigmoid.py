@@ -1,0 +1,63 @@
+"""Logistic regression on one score: Platt's map to probabilities, and the calibration line."""
+
+import numpy as np
+
+from separatrix._base.types import Floats, Mask
+
+_MOST_STEPS = 100
+_SHORTEST_STEP = 1e-10
+# The fall in mean loss that a step promises. Below this, rounding hides the fall, and one more
+# full Newton step reaches the optimum.
+_NEGLIGIBLE_GAIN = 1e-13
+
+
+def fit_sigmoid(score: Floats, positive: Mask, weight: Floats) -> tuple[float, float]:
+    """Return Platt's slope and intercept: P(positive) = expit(slope * score + intercept).
+
+    The targets are (n₊ + 1)/(n₊ + 2) and 1/(n₋ + 2), where n₊ and n₋ are weight totals, so the
+    answer is finite even if the scores separate the classes or one class is absent. Scores must be
+    finite, and some weight positive. The slope is 0 for constant scores, and may be negative.
+    """
+    n_positive, n_negative = weight[positive].sum(), weight[~positive].sum()
+    target = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
+    return fit_logistic_line(score, target, weight)
+
+
+def fit_logistic_line(score: Floats, target: Floats, weight: Floats) -> tuple[float, float]:
+    """Return the slope and intercept of least cross-entropy against targets between 0 and 1."""
+    used = weight > 0
+    score, target, share = score[used], target[used], weight[used] / weight.sum()
+    if score.min() == score.max():
+        return 0.0, float(newton(np.ones((1, len(score))), target, share)[0])
+    size = np.abs(score).max()  # dividing first keeps the squares within range
+    center = share @ (score / size)
+    spread = np.sqrt(share @ (score / size - center) ** 2)
+    terms = np.stack([(score / size - center) / spread, np.ones(len(score))])
+    slope, intercept = newton(terms, target, share)
+    return float(slope / spread / size), float(intercept - slope * center / spread)
+
+
+def newton(terms: Floats, target: Floats, share: Floats, offset: Floats | float = 0.0) -> Floats:
+    """Minimise the cross-entropy of ``offset + coef @ terms``, with shares that sum to 1."""
+
+    def loss(coef: Floats) -> float:
+        log_odds = offset + coef @ terms
+        return float(share @ (np.logaddexp(0, log_odds) - target * log_odds))
+
+    coef = np.zeros(len(terms))
+    current = loss(coef)
+    for _ in range(_MOST_STEPS):
+        proba = np.exp(-np.logaddexp(0, -(offset + coef @ terms)))
+        gradient = terms @ (share * (proba - target))
+        hessian = (terms * (share * proba * (1 - proba))) @ terms.T
+        step = -np.linalg.lstsq(hessian, gradient, rcond=None)[0]
+        promised = -float(gradient @ step)
+        if promised < _NEGLIGIBLE_GAIN:
+            return coef + step
+        length = 1.0
+        while (reached := loss(coef + length * step)) > current - 1e-4 * length * promised:
+            length /= 2
+            if length * max(1.0, np.abs(step).max()) < _SHORTEST_STEP:
+                return coef
+        coef, current = coef + length * step, reached
+    return coef
