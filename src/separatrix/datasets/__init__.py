@@ -1,5 +1,6 @@
 """Data to learn and test with."""
 
 from separatrix.datasets.bundled import load_default, load_spam
+from separatrix.datasets.digits import fetch_zip
 
-__all__ = ["load_default", "load_spam"]
+__all__ = ["fetch_zip", "load_default", "load_spam"]
