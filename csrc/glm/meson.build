@@ -1,2 +1,2 @@
-core_sources += files()
-simd_sources += files()
+core_sources += files('products.c', 'tiles.c')
+simd_sources += files('../simd/dense.c')
