@@ -1,0 +1,101 @@
+"""Every model takes tables as they are."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from support.models import make, mixed, numbers, outputs
+
+import separatrix as sx
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def test_every_layout_and_dtype_gives_one_model(name):
+    X, y = numbers()
+    X = np.round(X * 8) * (np.abs(X) > 0.4)
+    expected = outputs(make(name).fit(X, y), X)
+    forms = [
+        read_only(X),
+        np.asfortranarray(X),
+        np.repeat(X, 2, axis=1)[:, ::2],
+        X[::-1].copy()[::-1],
+        X.astype(np.float32),
+        X.astype(">i2"),
+        X.tolist(),
+        scipy.sparse.csc_matrix(X),
+    ]
+    for form in forms:
+        # Sums run in the order of memory, and iterative solvers stop within a tolerance.
+        assert_allclose(outputs(make(name).fit(form, read_only(y)), form), expected, atol=1e-5)
+
+
+def test_every_frame_and_spelling_of_missing_gives_one_model(name):
+    columns, y = mixed(gaps=True)
+    lists = {key: values.tolist() for key, values in columns.items()}
+    lists["dose"] = [None if np.isnan(dose) else dose for dose in lists["dose"]]
+    frame = pd.DataFrame(columns)
+    reordered = frame.astype({"site": pd.CategoricalDtype(["west", "south", "north", "east"])})
+    forms = [
+        frame,
+        frame.convert_dtypes(),
+        reordered,
+        pl.DataFrame(lists),
+        pl.DataFrame(lists).cast({"site": pl.Categorical}),
+        pa.table(lists),
+    ]
+    first = make(name, missing="impute").fit(sx.Table(columns), y)
+    expected = outputs(first, sx.Table(columns))
+    assert first.feature_names_in_.tolist() == list(columns)
+    assert np.isfinite(expected).all()
+    for form in forms:
+        assert_array_equal(outputs(first, form), expected)
+        assert_array_equal(outputs(make(name, missing="impute").fit(form, y), form), expected)
+    pd.testing.assert_frame_equal(frame, pd.DataFrame(columns))
+
+
+def test_columns_are_matched_by_name(name):
+    columns, y = mixed()
+    frame = pd.DataFrame(columns)
+    model = make(name).fit(frame, y)
+    shuffled = frame.iloc[:, ::-1].assign(extra="anything")
+    assert_array_equal(outputs(model, shuffled), outputs(model, frame))
+    with pytest.raises(ValueError, match="'age'"):
+        model.predict(frame.drop(columns="age"))
+
+
+def test_an_unseen_level_gives_one_warning_and_a_prediction(name):
+    columns, y = mixed()
+    model = make(name).fit(columns, y)
+    columns["site"][:5] = "west"
+    with pytest.warns(sx.UnseenLevelWarning, match="'site'.*'west'") as caught:
+        predicted = model.predict(columns)
+    assert len(caught) == 1
+    assert set(predicted) <= set(y)
+
+
+def test_missing_values_are_handled_or_named(name):
+    columns, y = mixed(gaps=True)
+    model = make(name)
+    if "missing" in model.get_params(deep=False):
+        with pytest.raises(ValueError, match=r"'dose', 'site'.*missing='impute'"):
+            model.fit(columns, y)
+        model.set_params(missing="impute")
+    model.fit(columns, y)
+    assert np.isfinite(outputs(model, {key: [None, None] for key in columns})).all()
+
+
+@pytest.mark.filterwarnings("ignore::separatrix.SeparatrixWarning")
+def test_empty_and_constant_columns_do_no_harm(name):
+    X, y = numbers()
+    X = np.column_stack([np.full(len(y), np.nan), X, np.full(len(y), 0.1)])
+    model = make(name, missing="impute").fit(X, y)
+    assert np.isfinite(outputs(model, X)).all()
+    assert model.score(X, y) > 0.7
