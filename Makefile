@@ -1,0 +1,43 @@
+# Every target does its own set-up in .venv. It needs Python 3.11 or later and a C compiler.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint docs bench clean
+
+demo: .venv/separatrix .venv/group-demo
+	$(BIN)/python -m separatrix --report spam.html
+
+test: .venv/separatrix .venv/group-test
+	$(BIN)/python -m pytest
+
+lint: .venv/separatrix .venv/group-test .venv/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest separatrix._core --allowlist ci/stubtest-allowlist.txt
+	$(BIN)/cython-lint src/separatrix/_core/*.pyx src/separatrix/_core/*.pxd
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror csrc/*/*.[ch] tests/c/*.[ch]
+
+docs: .venv/separatrix .venv/group-docs
+	$(BIN)/sphinx-build -W --quiet docs docs/_build
+
+bench: .venv/separatrix .venv/group-bench
+	$(BIN)/python -m benchmarks $(WORKLOADS)
+
+clean:
+	rm -rf .venv build dist docs/_build spam.html
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+
+.venv/group-%: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --group $*
+	@touch $@
+
+# Editable: importing the package rebuilds what has changed, with .venv activated or not.
+.venv/separatrix: .venv/group-build
+	CYTHON=$(BIN)/cython $(BIN)/pip install --quiet --no-build-isolation --editable .
+	@touch $@
