@@ -1,5 +1,6 @@
 """The protocol that every model follows."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
@@ -215,7 +216,7 @@ class Classifier(Parameterized):
         """Return an unfitted copy that knows the columns and classes, and the data it is to see."""
         check_two_classes(data)
         scratch = object.__new__(type(self))
-        vars(scratch).update({k: v for k, v in self._state().items() if not k.endswith("_")})
+        vars(scratch).update({k: v for k, v in self._state().items() if not self._is_learned(k)})
         scratch._fill = None
         if not self._keeps_sparse():
             data = data.dense()
@@ -230,6 +231,12 @@ class Classifier(Parameterized):
         if data.string_names:
             scratch.feature_names_in_ = np.array(data.schema.names, dtype=object)
         return scratch, data
+
+    @classmethod
+    def _is_learned(cls, name: str) -> bool:
+        """Fitted attributes end in an underscore, or are private and declared on the class."""
+        declared = (inspect.get_annotations(kind) for kind in cls.__mro__)
+        return name.endswith("_") or (name[0] == "_" and any(name in names for names in declared))
 
     def _encode(self, table: TableLike, run: Run) -> Matrix:
         schema, owner, keep_sparse = self._schema, type(self).__name__, self._keeps_sparse()

@@ -117,6 +117,8 @@ class Table(Stored):
 
 def as_column(values: Any) -> Array:
     """Convert to an array without turning the numbers or NaNs in a list of text into text."""
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        return values
     array = np.asarray(values)
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
         objects = np.array(values, dtype=object)
