@@ -1,3 +1,5 @@
-"""svm."""
+"""The support vector machine."""
 
-__all__: list[str] = []
+from separatrix.svm.model import SVM
+
+__all__ = ["SVM"]

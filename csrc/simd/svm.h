@@ -1,0 +1,51 @@
+/* The hot loops of the SVM, in float32 and in float64. A `real` is whichever the table is for.
+ *
+ * A packed point is its coordinates and then half its squared length, `depth` reals in all. It
+ * either lies alone, with stride 1, or is one of the `width` points that a panel interleaves. A
+ * kernel value depends on its two points alone, never on where they lie or on their neighbours. */
+#ifndef SX_SIMD_SVM_H
+#define SX_SIMD_SVM_H
+#include "runtime/cpu.h"
+#include "svm/kernel.h"
+
+/* The dual problem of svm/dual.h on a few rows, with the others held fixed. */
+typedef struct {
+    ptrdiff_t n;             /* a multiple of `width`; rows that pad it have low = high = 0 */
+    void *kernel;            /* n x n reals */
+    double *coefficient;     /* updated */
+    double *low, *high;      /* its bounds */
+    double *residual;        /* not updated; a common offset may have been taken off */
+    void *scratch;           /* 4 n reals */
+    double largest_diagonal; /* raised to the largest in `kernel` */
+} sx_svm_block;
+
+typedef struct {
+    ptrdiff_t size, width; /* the bytes of a real, and the points of a panel */
+
+    /* Returns half the squared length. */
+    double (*pack)(const sx_points *points, ptrdiff_t index, void *to, ptrdiff_t stride);
+    void (*copy)(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t stride, ptrdiff_t n);
+    void (*gather)(const void *from, const ptrdiff_t *positions, ptrdiff_t n, void *to);
+
+    /* out[i][j] = K(points[i], point j of the panels). */
+    void (*evaluate)(const sx_kernel *kernel, ptrdiff_t depth, const void *const *points,
+                     ptrdiff_t n_points, const void *panels, ptrdiff_t n_panels, void *const *out);
+
+    /* sums[j] += factors[i] rows[i][j], in float64 and in the order of i, for j below `length`,
+     * which is a multiple of `width`. */
+    void (*accumulate)(void *const *rows, const double *factors, ptrdiff_t n_rows, ptrdiff_t length,
+                       double *sums);
+
+    /* Moves pairs of coefficients until the gap is at most `target`; returns the steps taken. */
+    ptrdiff_t (*descend)(sx_svm_block *block, double target, ptrdiff_t most_steps);
+} sx_svm_loops;
+
+typedef sx_svm_loops sx_svm_single, sx_svm_double;
+SX_DECLARE_KERNELS(sx_svm_single)
+SX_DECLARE_KERNELS(sx_svm_double)
+
+static inline const sx_svm_loops *sx_svm_loops_for(const sx_kernel *kernel, sx_level level) {
+    return kernel->single ? sx_svm_single_at(level) : sx_svm_double_at(level);
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* Kernel values and their weighted sums. Part of svm_loops.h. */
+
+/* A tile's twelve sums, with its operands, fill the sixteen registers of AVX2. */
+enum { TILE_POINTS = 4, TILE_VECTORS = 3, WIDTH = TILE_VECTORS * LANES };
+
+#define UNROLLED _Pragma("GCC unroll 4")
+
+static double pack(const sx_points *points, ptrdiff_t index, void *to, ptrdiff_t stride) {
+    /* Keeps squares finite in float32. A point this far out is near no other. */
+    const double far = IS_SINGLE ? 1e15 : INFINITY;
+    const double *cell = sx_cell(&points->x, points->rows[index], 0);
+    ptrdiff_t n = points->x.n_columns;
+    real *packed = to, square = 0;
+    for (ptrdiff_t k = 0; k < n; k++) {
+        /* Halved, so that the difference cannot overflow. */
+        double half = cell[k * points->x.column_stride] / 2 - points->center[k] / 2;
+        double exact = half / points->scale[k] * (2 * points->factor);
+        real value = (real)(exact > far ? far : exact < -far ? -far : exact);
+        packed[k * stride] = value;
+        square += value * value; /* rounded as in a tile, so that equal points are 0 apart */
+    }
+    return packed[n * stride] = square / 2;
+}
+
+static void copy(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t stride, ptrdiff_t n) {
+    for (ptrdiff_t k = 0; k < n; k++)
+        ((real *)to)[k * stride] = ((const real *)from)[k * from_stride];
+}
+
+static void gather(const void *from, const ptrdiff_t *positions, ptrdiff_t n, void *to) {
+    for (ptrdiff_t k = 0; k < n; k++) ((real *)to)[k] = ((const real *)from)[positions[k]];
+}
+
+/* A distance found from dot products is cheaper, but cancels. A root would magnify that error, and
+ * float64 is used just when it matters. */
+SX_INLINE bool takes_differences(sx_kernel_kind kind) {
+    return kind == SX_LAPLACE || (kind == SX_GAUSSIAN && !IS_SINGLE);
+}
+
+SX_INLINE vector power(vector base, int degree) {
+    vector result = degree & 1 ? base : splat(1);
+    while (degree >>= 1) {
+        base *= base;
+        if (degree & 1) result *= base;
+    }
+    return result;
+}
+
+SX_INLINE vector kernel_value(sx_kernel_kind kind, const sx_kernel *kernel, vector sum,
+                              vector half_squares) {
+    if (kind == SX_LINEAR) return sum;
+    if (kind == SX_POLYNOMIAL) return power(sum + (real)kernel->offset, kernel->degree);
+    if (kind == SX_LAPLACE) return OF_REALS(exp)(-OF_REALS(sqrt)(sum));
+    return OF_REALS(exp)(takes_differences(kind) ? sum / -2 : sum - half_squares);
+}
+
+SX_INLINE void tile(sx_kernel_kind kind, const sx_kernel *kernel, ptrdiff_t n_columns,
+                    const real *const *points, const real *panel, real *const *out) {
+    vector sums[TILE_POINTS][TILE_VECTORS] = {0};
+    for (ptrdiff_t k = 0; k < n_columns; k++, panel += WIDTH) {
+        UNROLLED for (int i = 0; i < TILE_POINTS; i++) {
+            vector a = splat(points[i][k]);
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+                vector b = load(panel + v * LANES);
+                sums[i][v] += takes_differences(kind) ? (a - b) * (a - b) : a * b;
+            }
+        }
+    }
+    UNROLLED for (int i = 0; i < TILE_POINTS; i++) {
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            vector half_squares = points[i][n_columns] + load(panel + v * LANES);
+            store(out[i] + v * LANES, kernel_value(kind, kernel, sums[i][v], half_squares));
+        }
+    }
+}
+
+static void look_up(const sx_matrix *table, const real *const *points, const real *panel,
+                    real *const *out) {
+    for (int i = 0; i < TILE_POINTS; i++) {
+        const double *row = sx_cell(table, (ptrdiff_t)points[i][0], 0);
+        for (int j = 0; j < WIDTH; j++)
+            out[i][j] = (real)row[(ptrdiff_t)panel[WIDTH + j] * table->column_stride];
+    }
+}
+
+/* Each kind gets a tile of its own, free of branches. */
+static void any_tile(const sx_kernel *kernel, ptrdiff_t n_columns, const real *const *points,
+                     const real *panel, real *const *out) {
+    if (kernel->kind == SX_GAUSSIAN)
+        tile(SX_GAUSSIAN, kernel, n_columns, points, panel, out);
+    else if (IS_SINGLE || kernel->kind == SX_LAPLACE)
+        tile(SX_LAPLACE, kernel, n_columns, points, panel, out);
+    else if (kernel->kind == SX_POLYNOMIAL)
+        tile(SX_POLYNOMIAL, kernel, n_columns, points, panel, out);
+    else if (kernel->kind == SX_LINEAR)
+        tile(SX_LINEAR, kernel, n_columns, points, panel, out);
+    else
+        look_up(&kernel->table, points, panel, out);
+}
+
+static void evaluate(const sx_kernel *kernel, ptrdiff_t depth, const void *const *points,
+                     ptrdiff_t n_points, const void *panels, ptrdiff_t n_panels, void *const *out) {
+    for (ptrdiff_t p = 0; p < n_panels; p++) {
+        for (ptrdiff_t first = 0; first < n_points; first += TILE_POINTS) {
+            const real *tile_points[TILE_POINTS];
+            real *tile_out[TILE_POINTS];
+            UNROLLED for (int i = 0; i < TILE_POINTS; i++) {
+                ptrdiff_t point = sx_min(first + i, n_points - 1); /* the last fills a short tile */
+                tile_points[i] = points[point];
+                tile_out[i] = (real *)out[point] + p * WIDTH;
+            }
+            const real *panel = (const real *)panels + p * depth * WIDTH;
+            any_tile(kernel, depth - 1, tile_points, panel, tile_out);
+        }
+    }
+}
+
+SX_INLINE sx_f64v load_widened(const real *from) {
+    narrow_vector narrow;
+    memcpy(&narrow, from, sizeof narrow);
+#if defined(__AVX2__) && SX_VECTOR_BYTES == 32
+    /* GCC would convert each half and join them. */
+    if (IS_SINGLE) return _mm256_cvtps_pd(_mm_loadu_ps((const float *)from));
+#endif
+    return __builtin_convertvector(narrow, sx_f64v);
+}
+
+SX_INLINE void add_rows(void *const *rows, const double *factors, int n_rows, ptrdiff_t length,
+                        double *restrict sums) {
+    for (ptrdiff_t j = 0; j < length; j += SX_F64_LANES) {
+        sx_f64v sum = sx_load_f64(sums + j);
+        UNROLLED for (int i = 0; i < n_rows; i++) {
+            sum += factors[i] * load_widened((const real *)rows[i] + j);
+        }
+        sx_store_f64(sums + j, sum);
+    }
+}
+
+static void accumulate(void *const *rows, const double *factors, ptrdiff_t n_rows, ptrdiff_t length,
+                       double *sums) {
+    ptrdiff_t i = 0;
+    for (; i + 4 <= n_rows; i += 4) add_rows(rows + i, factors + i, 4, length, sums);
+    for (; i < n_rows; i++) add_rows(rows + i, factors + i, 1, length, sums);
+}

@@ -1,0 +1,19 @@
+/* The body of svm_single.c and svm_double.c, which name its types. A `narrow_vector` has as many
+ * reals as an sx_f64v has doubles. */
+#include "simd/svm.h"
+
+#define load OF_REALS(load)
+#define store OF_REALS(store)
+#define splat OF_REALS(splat)
+#define choose OF_REALS(select)
+#define smaller OF_REALS(min)
+#define larger OF_REALS(max)
+
+enum { LANES = sizeof(vector) / sizeof(real), IS_SINGLE = sizeof(real) == sizeof(float) };
+
+#include "simd/svm_kernel.h"
+#include "simd/svm_steps.h"
+
+const TABLE SX_AT_LEVEL(TABLE) = {
+    sizeof(real), WIDTH, pack, copy, gather, evaluate, accumulate, descend,
+};

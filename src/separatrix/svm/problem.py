@@ -1,0 +1,196 @@
+"""Solving the dual problem of every pair of classes, for one cost or several."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix._base import limits
+from separatrix._base.data import Data
+from separatrix._base.job import Job
+from separatrix._base.notices import listing
+from separatrix._base.parallel import map_on_threads
+from separatrix._base.types import Codes, Floats, Indices
+from separatrix._core.runtime import Run
+from separatrix._core.svm import Dual
+from separatrix.evaluation.sigmoid import fit_sigmoid
+from separatrix.svm.kernel import Kernel
+from separatrix.svm.pairs import count_pairs
+
+_LEAST_STEPS, _STEPS_PER_ROW = 2_000_000, 2000
+# From this many rows on, one pair can keep several threads busy.
+_LARGE_PAIR = 4096
+_MOST_TASKS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that a fit needs but the cost."""
+
+    data: Data
+    kernel: Kernel
+    matrix: Floats  # the design matrix, or the precomputed kernel
+    weight: Floats  # of the row times that of its class
+    tolerance: float
+    cache_bytes: float
+    folds: Codes | None  # of the rows, if probabilities are wanted
+
+    @cached_property
+    def rows_by_class(self) -> list[Indices]:
+        order = np.argsort(self.data.y, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.data.y))[:-1])
+
+
+class Solution:
+    """The machines for one cost. pairs.py gives the order of pairs and of contests."""
+
+    def __init__(self, cost: float, problem: Problem) -> None:
+        n_rows, n_classes = problem.data.n_rows, problem.data.n_classes
+        self.cost = cost
+        # By contest and row: y alpha, y f(x), and its shortfall from 1.
+        self.coefficient, self.agreement, self.slack = np.empty((3, n_classes - 1, n_rows))
+        # By pair.
+        n_pairs = count_pairs(n_classes)
+        self.intercept, self.squared_norm, self.objective, self.gap = np.empty((4, n_pairs))
+        self.sigmoid = None if problem.folds is None else np.zeros((n_pairs, 2))
+        self.single = np.zeros(n_pairs, dtype=bool)
+
+
+def solve(problem: Problem, costs: Sequence[float], job: Job) -> list[Solution]:
+    """Return a solution per cost. Each starts from the one before, so they should ascend."""
+    n_rows, n_classes = problem.data.n_rows, problem.data.n_classes
+    limits.check_cells(
+        "The dual coefficients", n_rows, len(costs) * (n_classes - 1), "Use fewer rows or classes."
+    )
+    solutions = [Solution(cost, problem) for cost in costs]
+    pairs = np.column_stack([np.arange(count_pairs(n_classes)), *np.triu_indices(n_classes, 1)])
+    # Pairs in progress must not hold more than a copy of X between them.
+    few_and_large = n_classes < 2 * job.n_threads and 2 * n_rows > _LARGE_PAIR * n_classes
+    if n_classes == 2 or few_and_large:
+        for pair, first, second in pairs:
+            _Pair(problem, first, second, problem.cache_bytes, job).fill(solutions, pair)
+        return solutions
+
+    cache_bytes = problem.cache_bytes / min(job.n_threads, len(pairs))
+
+    def solve_pairs(some: Indices) -> None:
+        with Job(1) as run:
+            for pair, first, second in some:
+                _Pair(problem, first, second, cache_bytes, run).fill(solutions, pair)
+
+    sizes = np.bincount(problem.data.y)[pairs[:, 1:]].sum(axis=1)
+    tasks = np.array_split(pairs[np.argsort(-sizes)], min(len(pairs), _MOST_TASKS))
+    job.expect(len(tasks), "pairs" if len(tasks) == len(pairs) else "batches")
+    map_on_threads(solve_pairs, tasks, job)
+    return solutions
+
+
+class _Fit(NamedTuple):
+    coefficient: Floats
+    score: Floats
+    intercept: float
+    gap: float
+    single: bool
+
+
+class _Pair:
+    """The rows of two classes, and a solver whose cache serves every cost and fold."""
+
+    def __init__(
+        self, problem: Problem, first: int, second: int, cache_bytes: float, run: Run
+    ) -> None:
+        self.problem, self.first, self.second = problem, first, second
+        self.cache_bytes, self.run = cache_bytes, run
+        self.rows = np.concatenate([problem.rows_by_class[first], problem.rows_by_class[second]])
+        later = problem.data.y[self.rows] == second
+        self.y = np.where(later, 1.0, -1.0)
+        self.contest = np.where(later, first, second - 1)
+        self.weight = problem.weight[self.rows]
+        self.single = problem.kernel.is_radial
+        self.dual = self._open()
+
+    def fill(self, solutions: list[Solution], pair: int) -> None:
+        costs = [solution.cost for solution in solutions]
+        tolerance, scores = self.problem.tolerance, []
+        for solution, fit in zip(solutions, self._along(costs, self.weight), strict=True):
+            squared_norm = fit.coefficient @ (fit.score - fit.intercept)
+            solution.coefficient[self.contest, self.rows] = fit.coefficient
+            solution.agreement[self.contest, self.rows] = self.y * fit.score
+            # Short of the bound, any shortfall is only the solver's tolerance.
+            unmet = (np.abs(fit.coefficient) >= solution.cost * self.weight) | (fit.gap > tolerance)
+            solution.slack[self.contest, self.rows] = np.maximum(1 - self.y * fit.score, 0) * unmet
+            solution.intercept[pair] = fit.intercept
+            solution.squared_norm[pair] = squared_norm
+            solution.objective[pair] = squared_norm / 2 - fit.coefficient @ self.y
+            solution.gap[pair], solution.single[pair] = fit.gap, fit.single
+            scores.append(fit.score)
+        if self.problem.folds is not None:
+            self._hold_out(costs, scores, self.problem.folds[self.rows])
+            for solution, score in zip(solutions, scores, strict=True):
+                assert solution.sigmoid is not None
+                solution.sigmoid[pair] = self._sigmoid(score)
+
+    def _hold_out(self, costs: list[float], scores: list[Floats], folds: Codes) -> None:
+        """Replace each score with that of a fit without the row, if both classes are left."""
+        for fold in np.unique(folds):
+            held = folds == fold
+            if len(np.unique(self.y[~held])) == 2:
+                fits = self._along(costs, np.where(held, 0, self.weight))
+                for score, fit in zip(scores, fits, strict=True):
+                    score[held] = fit.score[held]
+
+    def _sigmoid(self, score: Floats) -> tuple[float, float]:
+        slope, intercept = fit_sigmoid(score, self.y > 0, self.weight)
+        if slope < 0:  # scores that did worse than chance say nothing; they do not say the opposite
+            return fit_sigmoid(np.zeros_like(score), self.y > 0, self.weight)
+        return slope, intercept
+
+    def _along(self, costs: list[float], weight: Floats) -> Iterator[_Fit]:
+        last = math.inf
+        for cost in costs:
+            if math.isinf(cost):
+                yield self._separate(np.where(weight > 0, cost, 0))
+            else:
+                yield self._solve(cost * weight, growth=cost / last)
+            last = cost
+
+    def _separate(self, bound: Floats) -> _Fit:
+        fit = self._solve(bound, growth=0)
+        if not np.all((self.y * fit.score)[bound > 0] > 0):
+            raise ValueError(
+                f"The classes {listing(self.problem.data.classes[[self.first, self.second]])} are "
+                "not separable with this kernel, or only by a margin too narrow to find, so there "
+                "is no hard margin. Give a finite C, or a positive budget."
+            )
+        return fit
+
+    def _solve(self, bound: Floats, growth: float) -> _Fit:
+        most_steps = _LEAST_STEPS + _STEPS_PER_ROW * len(self.rows)
+        outcome, coefficient, residual, intercept, gap, _ = self.dual.solve(
+            bound, growth, self.problem.tolerance, most_steps
+        )
+        if outcome == "imprecise":
+            del self.dual  # before its successor takes memory
+            self.single = False
+            self.dual = self._open()
+            return self._solve(bound, growth=0)
+        if outcome == "overflowed":
+            raise ValueError(
+                "The kernel's values, times C, are too large for floating point. Use "
+                "standardize=True, or a smaller C, gamma or degree."
+            )
+        return _Fit(coefficient, self.y - residual + intercept, intercept, gap, self.single)
+
+    def _open(self) -> Dual:
+        kernel, matrix = self.problem.kernel, self.problem.matrix
+        if kernel.kind == "precomputed":
+            cells = np.column_stack([self.rows, self.problem.data.origin[self.rows]]).astype(float)
+            if matrix.flags.f_contiguous:  # it is symmetric, so read it the fast way
+                matrix, cells = matrix.T, cells[:, ::-1]
+            function, points = kernel.function(False, matrix), kernel.scaled_points(cells)
+        else:
+            function, points = kernel.function(self.single), kernel.points(matrix, self.rows)
+        return Dual(self.run, function, points, self.y, self.cache_bytes)
