@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import sklearn.exceptions
-from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from separatrix._base import exceptions
@@ -38,6 +38,11 @@ def classifier_tags(*, allow_nan: bool, pairwise: bool) -> Any:
         classifier_tags=ClassifierTags(),
         input_tags=InputTags(sparse=True, allow_nan=allow_nan, pairwise=pairwise),
     )
+
+
+def as_transformer(tags: Any) -> Any:
+    tags.transformer_tags = TransformerTags()
+    return tags
 
 
 def weight_requests(owner: str, requests: Mapping[str, bool | str | None]) -> Any:
