@@ -1,3 +1,7 @@
-"""generative."""
+"""Models of each class's density, joined by Bayes' theorem."""
 
-__all__: list[str] = []
+from separatrix.generative.lda import LDA
+from separatrix.generative.naive_bayes import NaiveBayes
+from separatrix.generative.qda import QDA
+
+__all__ = ["LDA", "QDA", "NaiveBayes"]

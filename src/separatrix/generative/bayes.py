@@ -1,0 +1,84 @@
+"""What the generative models share: priors, and the way from class scores to predictions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from separatrix._base.data import Data
+from separatrix._base.estimator import Classifier
+from separatrix._base.job import Job
+from separatrix._base.parallel import map_on_threads
+from separatrix._base.settings import check_priors
+from separatrix._base.softmax import softmax
+from separatrix._base.stored import require, require_array
+from separatrix._base.table import Table
+from separatrix._base.types import Floats
+from separatrix._core.runtime import Run
+
+_CELLS_PER_BLOCK = 1 << 17
+_FEWEST_ROWS_PER_BLOCK = 128
+
+
+class BayesClassifier(Classifier):
+    """A model that supplies `_learn` and `_scores`."""
+
+    priors_: Floats
+
+    def _fit(self, data: Data, job: Job) -> None:
+        self.priors_ = check_priors(vars(self)["priors"], data.classes, data.class_totals)
+        self._learn(data, job)
+        self._scores(data.X[:0])  # fills the caches: scikit-learn wants predict to change nothing
+
+    def _learn(self, data: Data, job: Job) -> None:
+        """Estimate the class densities."""
+        raise NotImplementedError
+
+    def _scores(self, X: Floats) -> Floats:
+        """Return log prior plus log density per row and class, up to a constant per row."""
+        raise NotImplementedError
+
+    def _width(self) -> int:
+        """The most columns that `_scores` works on at once."""
+        return max(self.n_features_in_, len(self.classes_))
+
+    def _by_blocks(self, function: Callable[[Floats], Floats], X: Floats, run: Run) -> Floats:
+        """Apply a function of rows, block by block on the job's threads."""
+        if not isinstance(run, Job) or len(blocks := row_blocks(len(X), self._width())) <= 1:
+            return function(X)
+        return np.concatenate(map_on_threads(lambda rows: function(X[rows]), blocks, run))
+
+    def _margin(self, X: Floats, run: Run) -> Floats:
+        scores = self._by_blocks(self._scores, X, run)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def _proba(self, X: Floats, run: Run) -> Floats:
+        return softmax(self._margin(X, run))
+
+    def _prior_table(self) -> Table:
+        return Table({"class": self.classes_, "prior": self.priors_})
+
+    def _by_class(self, heading: str, rows: Sequence[str], values: Floats) -> Table:
+        """Return a table with a column per class, from values with a row per class."""
+        columns = dict(zip(map(str, self.classes_), values, strict=True))
+        while heading in columns:
+            heading += "_"
+        return Table({heading: rows, **columns})
+
+    def _check_fitted_state(self) -> None:
+        require_positive("priors_", self.priors_, len(self.classes_))
+
+
+def row_blocks(n_rows: int, width: int) -> list[slice]:
+    """Return runs of rows that fit in the cache."""
+    step = max(_FEWEST_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // width)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def require_finite(name: str, array: Floats, *shape: int | None) -> None:
+    require_array(name, array, np.float64, *shape)
+    require(np.isfinite(array).all(), f"a value in {name} is not finite")
+
+
+def require_positive(name: str, array: Floats, *shape: int | None) -> None:
+    require_finite(name, array, *shape)
+    require((array > 0).all(), f"a value in {name} is not positive")

@@ -1,0 +1,178 @@
+"""What LDA and QDA share: the design matrix, shrinkage, and singular covariances."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from scipy.linalg import cholesky, lapack
+
+from separatrix._base import limits
+from separatrix._base.aliasing import find_aliased, warn_of_aliased
+from separatrix._base.data import Data
+from separatrix._base.design import Design
+from separatrix._base.job import Job
+from separatrix._base.moments import degrees_of_freedom
+from separatrix._base.settings import check_number
+from separatrix._base.stored import require, require_array
+from separatrix._base.summary import Part
+from separatrix._base.types import Floats, Indices, Mask
+from separatrix.generative.bayes import BayesClassifier, row_blocks
+from separatrix.generative.degeneracy import (
+    SPREAD_OF_CONSTANT,
+    separating_spread,
+    warn_of_separating,
+)
+from separatrix.generative.moments import ClassMoments, Form, class_moments
+from separatrix.generative.units import ColumnUnits
+
+Shrinkage: TypeAlias = float | Literal["auto"] | None
+
+# A smaller share of a column's variance within the classes would be lost in rounding the scores.
+CONSTANT_WITHIN = 1e-14
+
+
+class Discriminant(BayesClassifier):
+    """Gaussian classes in the columns of a design matrix."""
+
+    means_: Floats
+    _design: Design
+    _units: ColumnUnits
+
+    def _start_fit(self, data: Data, form: Form, job: Job) -> tuple[Floats, ClassMoments]:
+        """Learn the design and the means. Return the design matrix and its moments."""
+        if spare_rows(data.weight, data.n_classes) <= 0:
+            raise ValueError(
+                f"Each of the {data.n_classes} classes has only 1 sample, so the spread within "
+                f"classes cannot be estimated. {type(self).__name__} needs more rows than classes."
+            )
+        self._design = Design.learn(data, baseline=True)
+        if form != "squares":
+            _check_width(self._design.width, data.n_classes if form == "separate" else 1)
+        X = self._design.matrix(data.X)
+        moments = class_moments(X, self._design.terms, data, form, job)
+        self.means_ = moments.raw_means
+        return X, moments
+
+    def _settle_columns(self, moments: ClassMoments, kept: Indices, separating: Mask) -> None:
+        """Use these of the columns that vary, and warn of the others."""
+        self._units = moments.units.subset(kept)
+        terms = self._design.terms
+        warn_of_aliased(terms, ~np.isin(np.arange(len(terms)), self._units.columns))
+        warn_of_separating(terms, moments.units.columns[separating])
+
+    def _in_own_units(self, covariance: Floats, units: ColumnUnits) -> Floats:
+        """Return covariance matrices of the whole design, from those of the columns that vary."""
+        width = self._design.width
+        whole = np.zeros((*covariance.shape[:-2], width, width))
+        with np.errstate(over="ignore"):
+            scaled = covariance * units.spread * units.spread[:, np.newaxis]
+        whole[..., units.columns[:, np.newaxis], units.columns] = scaled
+        return whole
+
+    def _standardize(self, X: Floats) -> Floats:
+        return self._units.standardize(self._design.matrix(X))
+
+    def _width(self) -> int:
+        return max(self._design.width, len(self.classes_))
+
+    def _class_parts(self) -> list[Part]:
+        parts: list[Part] = [
+            ("Prior probabilities", self._prior_table()),
+            ("Class means", self._by_class("term", self._design.terms, self.means_)),
+        ]
+        left_out = np.delete(np.array(self._design.terms, dtype=object), self._units.columns)
+        if len(left_out):
+            parts.append(f"Left out as constant or aliased: {', '.join(map(repr, left_out))}.")
+        return parts
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        ours, designs = self._schema, self._design.schema
+        require(np.array_equal(ours.n_levels, designs.n_levels), "its design has other columns")
+        self._units.require_within(self._design.width)
+        require_array("means_", self.means_, np.float64, len(self.classes_), self._design.width)
+
+
+def check_shrinkage(shrinkage: Any) -> float | None:
+    """Return the amount, or None if it is to be estimated."""
+    if isinstance(shrinkage, str):
+        if shrinkage != "auto":
+            raise ValueError(f"shrinkage is {shrinkage!r}. It must be None, 'auto' or from 0 to 1.")
+        return None
+    return 0.0 if shrinkage is None else check_number("shrinkage", shrinkage, at_least=0, at_most=1)
+
+
+def spare_rows(weight: Floats, n_means: int) -> float:
+    """Return the degrees of freedom as a count of rows, also under relative weights."""
+    return degrees_of_freedom(weight, n_means) / min(1.0, float(weight.mean()))
+
+
+def shrunk(covariance: Floats, variances: Floats, amount: float) -> Floats:
+    mixed = (1 - amount) * covariance
+    mixed[np.diag_indices_from(mixed)] += amount * variances
+    return mixed
+
+
+def estimate_shrinkage(
+    X: Floats, moments: ClassMoments, variances: Floats, job: Job, of_class: int | None = None
+) -> float:
+    """Return Ledoit and Wolf's ratio: the sampling variance of a covariance matrix's entries over
+    their squared distance from the diagonal target, in units of the target's deviations.
+
+    The pooled matrix shares its diagonal with the target, so there only the other entries count.
+    """
+    pooled = of_class is None
+    classes = range(len(moments.members)) if of_class is None else [of_class]
+    weight = moments.weight if of_class is None else moments.weight[moments.members[of_class]]
+    inverse = np.divide(1, variances, np.zeros_like(variances), where=variances > CONSTANT_WITHIN)
+    fourth = 0.0
+    for k in classes:
+        for block in row_blocks(len(moments.members[k]), X.shape[1]):
+            rows = moments.members[k][block]
+            squares = np.square(moments.units.standardize(X[rows]) - moments.means[k]) * inverse
+            diagonal = np.einsum("ij,ij->i", squares, squares) if pooled else 0
+            fourth += moments.weight[rows] @ (squares.sum(axis=1) ** 2 - diagonal)
+            job.advance(0)
+    total, spare = weight.sum(), spare_rows(weight, len(classes))
+    scatter = moments.scatter if of_class is None else moments.scatter[of_class]
+    entries = scatter / total * np.sqrt(inverse) * np.sqrt(inverse)[:, np.newaxis]
+    target = np.diag(entries.diagonal() if pooled else inverse > 0)
+    distance = np.square(entries - target).sum()
+    if spare <= 0 or distance == 0:
+        return 1.0
+    variance = (fourth / total - (distance if pooled else np.square(entries).sum())) / spare
+    # Two rows show no sampling variance at all, yet need shrinkage most.
+    return float(np.clip(variance / distance, 1 / (spare + 1), 1))
+
+
+def repair_singular(within: Floats, means: Floats) -> tuple[Indices, Floats]:
+    """Return the columns to keep, and for each column the variance to add to make `within` regular.
+
+    A combination that is constant within classes is redundant if the classes agree on its value.
+    If they do not, it separates them.
+    """
+    constant = within.diagonal() <= CONSTANT_WITHIN
+    dependent = find_aliased(within * ~constant * ~constant[:, np.newaxis])
+    added = np.zeros(len(within))
+    if not dependent.any():
+        return np.arange(len(within)), added
+    aliased = dependent & find_aliased(within + means.T @ means / len(means))
+    added[dependent] = SPREAD_OF_CONSTANT**2 * within.diagonal()[dependent]
+    added[constant] = separating_spread(means[:, constant]) ** 2
+    return np.flatnonzero(~aliased), added * ~aliased
+
+
+def whitener(covariance: Floats) -> Floats:
+    """Return the upper triangular W for which W' covariance W is the identity."""
+    if not len(covariance):
+        return covariance
+    return np.asarray(lapack.dtrtri(cholesky(covariance, check_finite=False))[0])
+
+
+def _check_width(width: int, n_matrices: int) -> None:
+    cure = "Use fewer columns, LDA(covariance='diagonal') or NaiveBayes."
+    if width > limits.MAX_COVARIANCE_COLUMNS:
+        raise ValueError(
+            f"X has {width:,} columns, counting one per level, past the limit of "
+            f"{limits.MAX_COVARIANCE_COLUMNS:,} for a full covariance matrix. {cure}"
+        )
+    limits.check_cells("The stack of covariance matrices", n_matrices * width, width, cure)

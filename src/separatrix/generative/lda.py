@@ -1,0 +1,281 @@
+"""Linear discriminant analysis."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from separatrix._base.data import Data
+from separatrix._base.exceptions import AliasedColumnWarning
+from separatrix._base.job import Job
+from separatrix._base.moments import degrees_of_freedom
+from separatrix._base.notices import warn
+from separatrix._base.settings import check_choice, check_integer
+from separatrix._base.stored import require, require_array
+from separatrix._base.summary import Summary
+from separatrix._base.table import Table
+from separatrix._base.types import Array, Floats, Missing, Progress, TableLike, VectorLike
+from separatrix._core.runtime import Run
+from separatrix.generative.bayes import require_finite
+from separatrix.generative.degeneracy import separating_spread
+from separatrix.generative.discriminant import (
+    CONSTANT_WITHIN,
+    Discriminant,
+    Shrinkage,
+    check_shrinkage,
+    estimate_shrinkage,
+    repair_singular,
+    shrunk,
+    spare_rows,
+    whitener,
+)
+from separatrix.generative.moments import ClassMoments
+
+# Of the within-class correlations when they cannot have full rank; as in MASS.
+_SMALLEST_SINGULAR_VALUE = 1e-4
+
+
+class LDA(Discriminant):
+    """Linear discriminant analysis: Gaussian classes that share one covariance matrix.
+
+    Class k scores ``x' inv(S) m_k - m_k' inv(S) m_k / 2 + log(prior_k)``, where m_k is its mean and
+    S is the covariance within classes, with divisor n - K. Each level of a category but the first
+    becomes a 0/1 column.
+
+    Parameters
+    ----------
+    covariance : "full" or "diagonal", default "full"
+        "diagonal" keeps only the variances, and serves any number of columns.
+    shrinkage : float from 0 to 1 or "auto", optional
+        Use ``(1 - shrinkage) S + shrinkage diag(S)``. "auto" estimates the best amount.
+    priors : sequence or dict, optional
+        One per class. By default the classes' shares of the training weight.
+    n_components : int, optional
+        Project on, and predict from, only this many discriminants. By default all K - 1.
+    missing : "error" or "impute", default "error"
+        Whether to refuse missing values, or give them the median or a level of their own.
+    n_jobs : int, optional
+        The number of threads; all cores by default.
+    progress : bool or "auto", default "auto"
+        Whether long fits show a bar.
+
+    Attributes
+    ----------
+    priors_ : ndarray of shape (n_classes,)
+    means_ : ndarray of shape (n_classes, n_terms)
+    shrinkage_ : float
+        The amount used; 1 for a diagonal covariance.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each discriminant's share of the variance between classes: R's proportion of trace.
+
+    Notes
+    -----
+    The numbers are those of MASS's ``lda``. Where that stops at a column that is constant within
+    classes, this gives the column a tiny variance and a `SeparationWarning`. With more columns than
+    rows and no shrinkage, both use only the directions in which the classes vary.
+    """
+
+    _covariance: Floats  # a matrix, or only the variances
+    _directions: Floats  # from standard units to the discriminants, a column each
+    _centroids: Floats  # the class means on the discriminants
+    _origin: Floats  # what is taken off the discriminants to put the priors' mean at 0
+
+    def __init__(
+        self,
+        *,
+        covariance: Literal["full", "diagonal"] = "full",
+        shrinkage: Shrinkage = None,
+        priors: VectorLike | None = None,
+        n_components: int | None = None,
+        missing: Missing = "error",
+        n_jobs: int | None = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.covariance = covariance
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.n_components = n_components
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    @property
+    def covariance_(self) -> Floats:
+        """The covariance within classes, after shrinkage, of shape (n_terms, n_terms)."""
+        return np.diag(self._covariance) if self._covariance.ndim == 1 else self._covariance
+
+    @property
+    def scalings_(self) -> Floats:
+        """The discriminants' coefficients, of shape (n_terms, n_components): R's ``scaling``."""
+        scalings = np.zeros((self._design.width, self._directions.shape[1]))
+        with np.errstate(over="ignore"):
+            scalings[self._units.columns] = self._directions / self._units.spread[:, np.newaxis]
+        return scalings
+
+    @property
+    def coef_(self) -> Floats:
+        """The slopes of `decision_function`: a row per class, or one row for two classes."""
+        return self._as_margin(self._centroids) @ self.scalings_.T
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercepts of `decision_function`."""
+        at_centre = self.coef_[:, self._units.columns] @ self._units.centre
+        return self._as_margin(self._linear_terms[1]) - at_centre
+
+    def transform(self, X: TableLike) -> Any:
+        """Return the rows' discriminants, which are uncorrelated and of variance 1 within classes.
+
+        The predicted class is the one whose mean is nearest there, allowing for its log prior.
+        """
+        projected = self._apply(self._project, X)
+        library = getattr(self, "_output", "default")
+        if library == "default":
+            return projected
+        table = Table(dict(zip(self.get_feature_names_out(), projected.T, strict=True)))
+        if library == "polars":
+            return table.to_polars()
+        frame = table.to_pandas()
+        return frame.set_axis(X.index) if isinstance(X, type(frame)) else frame
+
+    def fit_transform(
+        self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None
+    ) -> Any:
+        """Fit, and return the training rows' discriminants."""
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Return the names of the columns of `transform`: LD1, LD2 and so on."""
+        self._require_fitted()
+        return np.array([f"LD{i + 1}" for i in range(len(self._origin))], dtype=object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` return a "pandas" or "polars" frame, or by "default" an array."""
+        if transform is not None:
+            self._output = check_choice("transform", transform, ("default", "pandas", "polars"))
+        return self
+
+    def _learn(self, data: Data, job: Job) -> None:
+        diagonal = check_choice("covariance", self.covariance, ("full", "diagonal")) == "diagonal"
+        amount = check_shrinkage(self.shrinkage)
+        X, moments = self._start_fit(data, "squares" if diagonal else "pooled", job)
+        rank = min(data.n_classes - 1, X.shape[1])
+        if self.n_components is not None:
+            rank = check_integer("n_components", self.n_components, at_least=1, at_most=rank)
+        if diagonal:
+            self._fit_diagonal(moments, rank)
+            return
+        within = moments.pooled_covariance()
+        if amount is None:
+            amount = estimate_shrinkage(X, moments, within.diagonal(), job)
+        self.shrinkage_ = amount
+        within = shrunk(within, within.diagonal(), amount)
+        self._covariance = self._in_own_units(within, moments.units)
+        if amount == 0 and len(within) > spare_rows(data.weight, data.n_classes):
+            kept, factor = np.arange(len(within)), self._whiten_wide(X, data, moments, within)
+        else:
+            kept, added = repair_singular(within, moments.means)
+            self._settle_columns(moments, kept, added > 0)
+            factor = whitener((within + np.diag(added))[np.ix_(kept, kept)])
+        self._find_discriminants(moments.means[:, kept] @ factor, lambda axes: factor @ axes, rank)
+
+    def _fit_diagonal(self, moments: ClassMoments, rank: int) -> None:
+        variances, units = moments.pooled_covariance(), moments.units
+        self.shrinkage_ = 1.0
+        self._covariance = np.zeros(self._design.width)
+        with np.errstate(over="ignore"):
+            self._covariance[units.columns] = variances * units.spread * units.spread
+        spreads = self._use_all_columns(moments, variances)
+        self._find_discriminants(moments.means / spreads, lambda a: a / spreads[:, None], rank)
+
+    def _use_all_columns(self, moments: ClassMoments, variances: Floats) -> Floats:
+        """Return the columns' deviations within classes, none of them zero."""
+        constant = variances <= CONSTANT_WITHIN
+        self._settle_columns(moments, np.arange(len(variances)), constant)
+        return np.where(constant, separating_spread(moments.means), np.sqrt(variances.clip(min=0)))
+
+    def _whiten_wide(self, X: Floats, data: Data, moments: ClassMoments, within: Floats) -> Floats:
+        """Return a whitener of the directions in which the rows vary about their class means."""
+        warn(
+            f"{len(within):,} columns vary, too many for the covariance of {data.n_rows:,} rows in "
+            f"{data.n_classes} classes to have full rank, so the columns are aliased. The "
+            "directions without spread were left out. shrinkage='auto' usually predicts better.",
+            AliasedColumnWarning,
+        )
+        spreads = self._use_all_columns(moments, within.diagonal())
+        constant = within.diagonal() <= CONSTANT_WITHIN
+        residuals = (moments.units.standardize(X) - moments.means[data.y]) * (~constant / spreads)
+        residuals *= np.sqrt(data.weight / degrees_of_freedom(data.weight, data.n_classes))[:, None]
+        _, sizes, axes = np.linalg.svd(residuals, full_matrices=False)
+        real = sizes > _SMALLEST_SINGULAR_VALUE
+        own_axes = np.arange(len(within))[:, np.newaxis] == np.flatnonzero(constant)
+        return np.hstack([axes[real].T / sizes[real], own_axes]) / spreads[:, np.newaxis]
+
+    def _find_discriminants(
+        self, means: Floats, unwhiten: Callable[[Floats], Floats], rank: int
+    ) -> None:
+        """Take the principal axes of the whitened class means, weighted by the priors."""
+        middle = self.priors_ @ means
+        centred = means - middle
+        _, sizes, rows = np.linalg.svd(
+            np.sqrt(self.priors_)[:, None] * centred, full_matrices=False
+        )
+        axes = rows[:rank].T
+        axes *= np.where(centred[0] @ axes > 0, -1, 1)  # the first class is on the negative side
+        self._directions = np.ascontiguousarray(unwhiten(axes))
+        self._centroids, self._origin = centred @ axes, middle @ axes
+        self.explained_variance_ratio_ = sizes[:rank] ** 2 / (sizes @ sizes or 1)
+
+    @cached_property
+    def _linear_terms(self) -> tuple[Floats, Floats]:
+        """The slopes and intercepts of the class scores in standard units."""
+        reach = np.einsum("kd,kd->k", self._centroids, self._centroids / 2 + self._origin)
+        return self._directions @ self._centroids.T, np.log(self.priors_) - reach
+
+    def _scores(self, X: Floats) -> Floats:
+        slopes, intercepts = self._linear_terms
+        return self._standardize(X) @ slopes + intercepts
+
+    def _project(self, X: Floats, run: Run) -> Floats:
+        return (
+            self._by_blocks(lambda b: self._standardize(b) @ self._directions, X, run)
+            - self._origin
+        )
+
+    @staticmethod
+    def _as_margin(by_class: Floats) -> Floats:
+        return np.diff(by_class, axis=0) if len(by_class) == 2 else by_class
+
+    def _summary(self) -> Summary:
+        title = "Linear discriminant analysis"
+        if self._covariance.ndim == 1:
+            title += ", diagonal covariance"
+        elif self.shrinkage_:
+            title += f", shrinkage {self.shrinkage_:.4g}"
+        names = self.get_feature_names_out()
+        scalings = {"term": self._design.terms, **dict(zip(names, self.scalings_.T, strict=True))}
+        shares = {"discriminant": names, "proportion": self.explained_variance_ratio_}
+        return Summary(
+            title,
+            *self._class_parts(),
+            ("Coefficients of linear discriminants", Table(scalings)),
+            ("Proportion of trace", Table(shares)) if len(self.classes_) > 2 else "",
+        )
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        require_finite("the origin of the discriminants", self._origin, None)
+        rank, width = len(self._origin), self._design.width
+        require_finite("the discriminants", self._directions, len(self._units.columns), rank)
+        require_finite("the class centroids", self._centroids, len(self.classes_), rank)
+        require_array("the proportions of trace", self.explained_variance_ratio_, np.float64, rank)
+        require(self._covariance.shape in ((width,), (width, width)), "its covariance is misshapen")
+
+    def __sklearn_clone__(self) -> Self:
+        return super().__sklearn_clone__().set_output(transform=getattr(self, "_output", None))
+
+    def __sklearn_tags__(self) -> Any:
+        from separatrix._base.sklearn_bridge import as_transformer
+
+        return as_transformer(super().__sklearn_tags__())

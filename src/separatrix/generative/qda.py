@@ -1,0 +1,158 @@
+"""Quadratic discriminant analysis."""
+
+from functools import cached_property
+
+import numpy as np
+
+from separatrix._base.aliasing import find_aliased
+from separatrix._base.data import Data
+from separatrix._base.job import Job
+from separatrix._base.notices import listing
+from separatrix._base.stored import require_array
+from separatrix._base.summary import Summary
+from separatrix._base.table import Table
+from separatrix._base.types import Floats, Indices, Missing, Progress, VectorLike
+from separatrix.generative.bayes import require_finite, require_positive
+from separatrix.generative.discriminant import (
+    CONSTANT_WITHIN,
+    Discriminant,
+    Shrinkage,
+    check_shrinkage,
+    estimate_shrinkage,
+    repair_singular,
+    shrunk,
+    spare_rows,
+    whitener,
+)
+
+_CURE = "Set shrinkage='auto' or a number up to 1, or use LDA."
+
+
+class QDA(Discriminant):
+    """Quadratic discriminant analysis: Gaussian classes, each with its own covariance matrix.
+
+    Class k scores ``-(x - m_k)' inv(S_k) (x - m_k) / 2 - log(det(S_k)) / 2 + log(prior_k)``, where
+    m_k is its mean and S_k its covariance, with divisor n_k - 1. Each level of a category but the
+    first becomes a 0/1 column.
+
+    Parameters
+    ----------
+    shrinkage : float from 0 to 1 or "auto", optional
+        Use ``(1 - shrinkage) S_k + shrinkage diag(S)``, where S is LDA's pooled covariance. "auto"
+        estimates the best amount for each class. Without shrinkage, a singular S_k is an error.
+    priors : sequence or dict, optional
+        One per class. By default the classes' shares of the training weight.
+    missing : "error" or "impute", default "error"
+        Whether to refuse missing values, or give them the median or a level of their own.
+    n_jobs : int, optional
+        The number of threads; all cores by default.
+    progress : bool or "auto", default "auto"
+        Whether long fits show a bar.
+
+    Attributes
+    ----------
+    priors_ : ndarray of shape (n_classes,)
+    means_ : ndarray of shape (n_classes, n_terms)
+    covariance_ : ndarray of shape (n_classes, n_terms, n_terms)
+        After shrinkage.
+    shrinkage_ : ndarray of shape (n_classes,)
+        The amounts used.
+
+    Notes
+    -----
+    The numbers are those of MASS's ``qda``. Columns that are aliased in all the data are left out
+    with a warning, where that stops.
+    """
+
+    # In standard units.
+    _means: Floats
+    _whiteners: Floats
+
+    def __init__(
+        self,
+        *,
+        shrinkage: Shrinkage = None,
+        priors: VectorLike | None = None,
+        missing: Missing = "error",
+        n_jobs: int | None = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _learn(self, data: Data, job: Job) -> None:
+        amount = check_shrinkage(self.shrinkage)
+        X, moments = self._start_fit(data, "separate", job)
+        pooled, covariances = moments.pooled_covariance(), moments.class_covariances()
+        variances = pooled.diagonal()
+        self.shrinkage_ = np.array(
+            [
+                estimate_shrinkage(X, moments, variances, job, k) if amount is None else amount
+                for k in range(data.n_classes)
+            ]
+        )
+        least = self.shrinkage_.min()
+        kept, added = repair_singular(shrunk(pooled, variances, least), moments.means)
+        self._means = moments.means[:, kept]
+        self._whiteners = np.empty((data.n_classes, len(kept), len(kept)))
+        job.expect(data.n_classes, "classes")
+        for k, rows in enumerate(moments.members):
+            if amount == 0 and spare_rows(data.weight[rows], 1) < len(kept):
+                raise ValueError(
+                    f"Class {listing(data.classes[[k]])} has {len(rows):,} rows, too few for the "
+                    f"covariance of {len(variances):,} columns: QDA needs more rows than columns "
+                    f"in every class. {_CURE}"
+                )
+            covariances[k] = shrunk(covariances[k], variances, self.shrinkage_[k])
+            covariance = (covariances[k] + np.diag(added))[np.ix_(kept, kept)]
+            self._refuse_singular(
+                k, covariance, (variances + added)[kept], moments.units.columns[kept]
+            )
+            self._whiteners[k] = whitener(covariance)
+            job.advance()
+        self._settle_columns(moments, kept, added > 0)
+        self.covariance_ = self._in_own_units(covariances, moments.units)
+
+    def _refuse_singular(self, k: int, covariance: Floats, usual: Floats, columns: Indices) -> None:
+        singular = find_aliased(covariance) | (covariance.diagonal() <= CONSTANT_WITHIN**2 * usual)
+        if singular.any():
+            names = [self._design.terms[j] for j in columns[singular]]
+            raise ValueError(
+                f"The covariance of class {listing(self.classes_[[k]])} is singular: in that class "
+                f"the columns {listing(names, 10)} are constant or combinations of earlier ones. "
+                f"{_CURE}"
+            )
+
+    @cached_property
+    def _constants(self) -> Floats:
+        half_log_determinants = -np.log(self._whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        return np.asarray(np.log(self.priors_) - half_log_determinants)
+
+    def _scores(self, X: Floats) -> Floats:
+        z = self._standardize(X)
+        distances = np.empty((len(X), len(self._means)))
+        for k, (mean, factor) in enumerate(zip(self._means, self._whiteners, strict=True)):
+            whitened = (z - mean) @ factor
+            distances[:, k] = np.einsum("ij,ij->i", whitened, whitened)
+        return self._constants - distances / 2
+
+    def _summary(self) -> Summary:
+        amounts = Table({"class": self.classes_, "shrinkage": self.shrinkage_})
+        return Summary(
+            "Quadratic discriminant analysis",
+            *self._class_parts(),
+            ("Shrinkage toward the pooled variances", amounts) if self.shrinkage_.any() else "",
+        )
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        n_classes, used, width = len(self.classes_), len(self._units.columns), self._design.width
+        require_finite("the class means", self._means, n_classes, used)
+        require_finite("the whitening matrices", self._whiteners, n_classes, used, used)
+        diagonals = self._whiteners.diagonal(axis1=1, axis2=2)
+        require_positive("the whitening matrices' diagonals", diagonals, n_classes, used)
+        require_finite("shrinkage_", self.shrinkage_, n_classes)
+        require_array("covariance_", self.covariance_, np.float64, n_classes, width, width)
