@@ -1,2 +1,1 @@
-core_sources += files()
-simd_sources += files()
+core_sources += files('bins.c', 'sort.c', 'store.c', 'walk.c')
