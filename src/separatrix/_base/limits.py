@@ -12,6 +12,9 @@ MAX_COVARIANCE_COLUMNS = 10_000
 MAX_CELLS = 2**31
 # Of the largest row weight, so that products of a few weight totals stay within float64.
 MIN_WEIGHT, MAX_WEIGHT = 1e-50, 1e50
+MAX_NET_WEIGHTS = 1_000_000
+# Of an additive model, each of whose steps costs their cube.
+MAX_ADDITIVE_COEFFICIENTS = 4000
 MAX_MODEL_BYTES = 2**34
 MAX_MANIFEST_BYTES = 2**28
 

@@ -1,3 +1,5 @@
-"""neural."""
+"""A neural net with one hidden layer."""
 
-__all__: list[str] = []
+from separatrix.neural.net import NeuralNet
+
+__all__ = ["NeuralNet"]

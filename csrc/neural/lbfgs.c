@@ -1,0 +1,150 @@
+#include "neural/lbfgs.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/arena.h"
+#include "simd/dense.h"
+
+/* A long memory saves many passes over the rows, and costs little unless the problem is large. */
+enum { MOST_PAIRS = 40, FEWEST_PAIRS = 10, MOST_REMEMBERED = 1 << 17 };
+enum { WINDOW = 10, MOST_TRIALS = 40 };
+
+static const double SUFFICIENT_FALL = 1e-4, FLAT_ENOUGH = 0.9, ROUNDING = 1e-14;
+
+typedef struct {
+    double value, *at, *gradient;
+} point;
+
+typedef struct {
+    const sx_objective *objective;
+    const sx_dense_kernels *dense;
+    point here, trial;
+    double *direction;
+    /* The latest moves and the changes of gradient that came with them, in a ring. */
+    double *moves, *changes, curvatures[MOST_PAIRS];
+    ptrdiff_t stride, capacity, n_pairs, n_seen;
+    double inverse_curvature; /* assumed in the directions that the pairs say nothing of */
+} search;
+
+static void set_multiple(double factor, const double *from, ptrdiff_t n, double *to) {
+    for (ptrdiff_t i = 0; i < n; i++) to[i] = factor * from[i];
+}
+
+/* The two-loop recursion. With no pairs, a step of unit length down the gradient. */
+static void choose_direction(search *s) {
+    const sx_dense_kernels *dense = s->dense;
+    ptrdiff_t n = s->objective->size;
+    double *direction = s->direction, shares[MOST_PAIRS];
+    set_multiple(-1, s->here.gradient, n, direction);
+    for (ptrdiff_t age = 1; age <= s->n_pairs; age++) {
+        ptrdiff_t k = (s->n_seen - age) % s->capacity;
+        shares[k] = dense->dot(s->moves + k * s->stride, direction, n) / s->curvatures[k];
+        dense->add_multiple(-shares[k], s->changes + k * s->stride, n, direction);
+    }
+    double scale =
+        s->n_pairs ? s->inverse_curvature : 1 / sqrt(dense->dot(direction, direction, n));
+    set_multiple(scale, direction, n, direction);
+    for (ptrdiff_t age = s->n_pairs; age >= 1; age--) {
+        ptrdiff_t k = (s->n_seen - age) % s->capacity;
+        double back = dense->dot(s->changes + k * s->stride, direction, n) / s->curvatures[k];
+        dense->add_multiple(shares[k] - back, s->moves + k * s->stride, n, direction);
+    }
+}
+
+static sx_status evaluate(const search *s, point *p) {
+    return s->objective->evaluate(s->objective->data, p->at, &p->value, p->gradient);
+}
+
+/* Leaves the accepted point, if there is one, in s->trial. */
+static sx_status search_line(search *s, bool *found) {
+    ptrdiff_t n = s->objective->size;
+    double first_slope = s->dense->dot(s->here.gradient, s->direction, n);
+    double step = 1, too_short = 0, too_long = INFINITY;
+    *found = false;
+    if (!(first_slope < 0)) return SX_OK;
+    for (int trial = 0; trial < MOST_TRIALS; trial++) {
+        memcpy(s->trial.at, s->here.at, (size_t)n * sizeof(double));
+        s->dense->add_multiple(step, s->direction, n, s->trial.at);
+        SX_TRY(evaluate(s, &s->trial));
+        double rise = s->trial.value - s->here.value;
+        double slope = s->dense->dot(s->trial.gradient, s->direction, n);
+        /* Where the fall is lost in rounding, the slope still tells a good step. */
+        bool fell = rise <= SUFFICIENT_FALL * step * first_slope ||
+                    (rise <= ROUNDING * fabs(s->here.value) && slope <= -FLAT_ENOUGH * first_slope);
+        *found = fell && slope >= FLAT_ENOUGH * first_slope;
+        if (*found) break;
+        *(fell ? &too_short : &too_long) = step;
+        if (too_short > 0) {
+            step = fmin(4 * step, (too_short + too_long) / 2);
+        } else {
+            double parabola = first_slope * step / (2 * (first_slope * step - rise));
+            step *= fmin(0.5, fmax(0.1, parabola));
+        }
+    }
+    return SX_OK;
+}
+
+static void move_to_trial(search *s) {
+    ptrdiff_t n = s->objective->size, k = s->n_seen++ % s->capacity;
+    double *move = s->moves + k * s->stride, *change = s->changes + k * s->stride;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        move[i] = s->trial.at[i] - s->here.at[i];
+        change[i] = s->trial.gradient[i] - s->here.gradient[i];
+    }
+    s->curvatures[k] = s->dense->dot(move, change, n);
+    s->inverse_curvature = s->curvatures[k] / s->dense->dot(change, change, n);
+    /* Only rounding can spoil the curvature after Wolfe's conditions. */
+    s->n_pairs = s->curvatures[k] > 0 ? sx_min(s->n_pairs + 1, s->capacity) : 0;
+    point left = s->here;
+    s->here = s->trial;
+    s->trial = left;
+}
+
+static sx_status descend(sx_run *run, search *s, const sx_stopping *stopping, sx_minimum *minimum) {
+    double recent[WINDOW];
+    SX_TRY(evaluate(s, &s->here));
+    *minimum = (sx_minimum){0};
+    while (!minimum->converged && minimum->n_iterations < stopping->max_iterations) {
+        recent[minimum->n_iterations++ % WINDOW] = s->here.value;
+        bool found;
+        choose_direction(s);
+        SX_TRY(search_line(s, &found));
+        sx_advance(run, 1);
+        if (found) {
+            move_to_trial(s);
+        } else {
+            minimum->converged = s->n_pairs == 0;
+            s->n_pairs = 0;
+        }
+        double value = s->here.value;
+        minimum->converged |= value < stopping->low_enough;
+        if (minimum->n_iterations >= WINDOW)
+            minimum->converged |=
+                recent[minimum->n_iterations % WINDOW] - value <= stopping->tolerance * value;
+    }
+    minimum->value = s->here.value;
+    return SX_OK;
+}
+
+sx_status sx_lbfgs(sx_run *run, const sx_objective *objective, const sx_stopping *stopping,
+                   double *at, sx_minimum *minimum) {
+    ptrdiff_t n = objective->size;
+    sx_arena arena = {0};
+    search s = {.objective = objective, .dense = sx_dense_kernels_at(run->level)};
+    s.stride = sx_padded(n);
+    s.capacity = sx_max(FEWEST_PAIRS, sx_min(MOST_PAIRS, MOST_REMEMBERED / n));
+    s.here = (point){0, SX_TAKE(&arena, double, n), SX_TAKE(&arena, double, n)};
+    s.trial = (point){0, SX_TAKE(&arena, double, n), SX_TAKE(&arena, double, n)};
+    s.direction = SX_TAKE(&arena, double, n);
+    s.moves = SX_TAKE(&arena, double, (s.capacity * s.stride));
+    s.changes = SX_TAKE(&arena, double, (s.capacity * s.stride));
+    sx_status status = SX_NO_MEMORY;
+    if (!arena.failed) {
+        memcpy(s.here.at, at, (size_t)n * sizeof *at);
+        status = descend(run, &s, stopping, minimum);
+        memcpy(at, s.here.at, (size_t)n * sizeof *at);
+    }
+    sx_release(&arena);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Limited-memory BFGS with a line search that meets Wolfe's conditions. */
+#ifndef SX_LBFGS_H
+#define SX_LBFGS_H
+#include "runtime/run.h"
+
+typedef struct {
+    /* Sets the value, which may be infinite or NaN far from the start, and the gradient. */
+    sx_status (*evaluate)(void *data, const double *at, double *value, double *gradient);
+    void *data;
+    ptrdiff_t size;
+} sx_objective;
+
+/* The search has converged when ten iterations together gain less than `tolerance` times the value,
+ * when the value is under `low_enough`, or when no step downhill lowers it. */
+typedef struct {
+    ptrdiff_t max_iterations;
+    double tolerance, low_enough;
+} sx_stopping;
+
+typedef struct {
+    double value;
+    ptrdiff_t n_iterations;
+    bool converged;
+} sx_minimum;
+
+/* Moves `at` from the start to the minimum. Counts a unit of progress per iteration. */
+sx_status sx_lbfgs(sx_run *run, const sx_objective *objective, const sx_stopping *stopping,
+                   double *at, sx_minimum *minimum);
+
+#endif

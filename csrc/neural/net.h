@@ -1,0 +1,37 @@
+/* Training a net with one hidden layer, and its scores. The objective is
+ *
+ *     sum_i weight_i (-log P(y_i | x_i)) + sum_k decay_k weights_k^2. */
+#ifndef SX_NET_H
+#define SX_NET_H
+#include "neural/lbfgs.h"
+#include "neural/shape.h"
+#include "runtime/matrix.h"
+
+/* The net sees (x - shift) * scale, held to +-1e100. */
+typedef struct {
+    sx_matrix x; /* finite; shape.n_inputs columns */
+    const double *shift, *scale;
+} sx_net_inputs;
+
+typedef struct {
+    sx_net_shape shape;
+    sx_net_inputs inputs;
+    const int32_t *y;     /* each row's class */
+    const double *weight; /* per row */
+    const double *decay;  /* per weight of the net */
+} sx_net_problem;
+
+/* Sets the objective and its gradient at `weights`. */
+sx_status sx_net_objective(sx_run *run, const sx_net_problem *problem, const double *weights,
+                           double *value, double *gradient);
+
+/* Moves each of the n_starts rows of `weights` to a local minimum. Threads share out the starts, or
+ * the rows if there is one start. Holds one copy of x. */
+sx_status sx_train_net(sx_run *run, const sx_net_problem *problem, const sx_stopping *stopping,
+                       ptrdiff_t n_starts, double *weights, sx_minimum *minima);
+
+/* Sets `scores`, n_rows by n_outputs. */
+sx_status sx_net_scores(sx_run *run, const sx_net_shape *shape, const sx_net_inputs *inputs,
+                        const double *weights, double *scores);
+
+#endif
