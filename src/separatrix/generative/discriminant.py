@@ -121,7 +121,7 @@ def estimate_shrinkage(
     The pooled matrix shares its diagonal with the target, so there only the other entries count.
     """
     pooled = of_class is None
-    classes = range(len(moments.members)) if of_class is None else [of_class]
+    classes = range(len(moments.means)) if of_class is None else [of_class]
     weight = moments.weight if of_class is None else moments.weight[moments.members[of_class]]
     inverse = np.divide(1, variances, np.zeros_like(variances), where=variances > CONSTANT_WITHIN)
     fourth = 0.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,14 +10,14 @@ import numpy as np
 from separatrix._base.data import Data
 from separatrix._base.job import Job
 from separatrix._base.moments import degrees_of_freedom
-from separatrix._base.types import Floats, Indices
+from separatrix._base.types import Codes, Floats, Indices
 from separatrix._core.glm import cross_products
 from separatrix.generative.units import WIDEST_RANGE, ColumnUnits
 
 # Squares by class and column; cross-products over all classes; cross-products by class.
 Form: TypeAlias = Literal["squares", "pooled", "separate"]
 
-_ROWS_SAMPLED = 31
+_ROWS_SEARCHED, _ROWS_SAMPLED = 10_000, 31
 _MOST_CANCELLATION = 16
 _SAFE_SIZE = 1e60  # squares of values within this factor of 1 stay in range under any weights
 
@@ -30,8 +31,12 @@ class ClassMoments:
     means: Floats
     scatter: Floats  # about the class means
     raw_means: Floats  # of every column, in its own units
-    members: list[Indices]  # each class's rows
+    y: Codes
     weight: Floats
+
+    @cached_property
+    def members(self) -> list[Indices]:
+        return _rows_by_class(self.y)
 
     def subset(self, positions: Indices) -> "ClassMoments":
         scatter = self.scatter[..., positions]
@@ -52,7 +57,7 @@ class ClassMoments:
     def pooled_covariance(self) -> Floats:
         """Divide by n - K."""
         scatter = self.scatter if self.form == "pooled" else self.scatter.sum(axis=0)
-        return scatter / degrees_of_freedom(self.weight, len(self.members))
+        return scatter / degrees_of_freedom(self.weight, len(self.means))
 
 
 class _Sums(NamedTuple):
@@ -68,16 +73,14 @@ def class_moments(
     X: Floats, names: Sequence[str], data: Data, form: Form, job: Job
 ) -> ClassMoments:
     """Describe the columns of X that vary; the classes and weights are those of `data`."""
-    order = np.argsort(data.y.astype(np.uint16), kind="stable")  # a radix sort
-    members = np.split(order, np.cumsum(np.bincount(data.y))[:-1])
-    shift = np.array([_typical_row(X, rows) for rows in members])
+    shift = _typical_rows(X, data)
     scale = np.ones(X.shape[1])
-    sums = _sum_about(X, data, members, shift, scale, form, job)
+    sums = _sum_about(X, data, shift, scale, form, job)
     if not _in_range(sums, shift, data) and np.any((scale := _safe_scale(X, names)) != 1):
-        sums = _sum_about(X, data, members, shift, scale, form, job)
+        sums = _sum_about(X, data, shift, scale, form, job)
     if np.any(sums.uncentred > _MOST_CANCELLATION * sums.squares):
         shift += sums.offsets / scale
-        sums = _sum_about(X, data, members, shift, scale, form, job)
+        sums = _sum_about(X, data, shift, scale, form, job)
 
     offsets = sums.offsets / scale
     within = np.sqrt(sums.squares.sum(axis=0).clip(min=0) / data.class_totals.sum()) / scale
@@ -87,20 +90,29 @@ def class_moments(
     scatter = sums.scatter[..., used] * factor
     scatter = (scatter if form == "squares" else scatter[..., used, :].swapaxes(-1, -2)) * factor
     means = (shift[:, used] - units.centre + offsets[:, used]) / units.spread
-    return ClassMoments(form, units, means, scatter, shift + offsets, members, data.weight)
+    return ClassMoments(form, units, means, scatter, shift + offsets, data.y, data.weight)
 
 
-def _typical_row(X: Floats, rows: Indices) -> Floats:
-    """Return medians of a few rows. Being values of X, they leave a constant column exactly 0."""
-    sample = np.sort(X[rows[:: 1 + len(rows) // _ROWS_SAMPLED]], axis=0)
-    return np.asarray(sample[len(sample) // 2])
+def _rows_by_class(y: Codes) -> list[Indices]:
+    order = np.argsort(y.astype(np.uint16), kind="stable")  # a radix sort
+    return np.split(order, np.cumsum(np.bincount(y))[:-1])
+
+
+def _typical_rows(X: Floats, data: Data) -> Floats:
+    """Return medians of a few rows per class. As values of X, they turn a constant into exact 0."""
+    step = 1 + data.n_rows // _ROWS_SEARCHED
+    if len(np.unique(data.y[::step])) < data.n_classes:
+        step = 1
+    picks = [
+        step * rows[:: 1 + len(rows) // _ROWS_SAMPLED] for rows in _rows_by_class(data.y[::step])
+    ]
+    return np.array([np.sort(X[rows], axis=0)[len(rows) // 2] for rows in picks])
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the caller looks for that, and rescales
 def _sum_about(
     X: Floats,
     data: Data,
-    members: list[Indices],
     shift: Floats,
     scale: Floats,
     form: Form,
@@ -109,7 +121,7 @@ def _sum_about(
     if form == "separate":
         parts = [
             cross_products(job, X[r], np.zeros(len(r), np.int32), data.weight[r], s[None], scale)
-            for r, s in zip(members, shift, strict=True)
+            for r, s in zip(_rows_by_class(data.y), shift, strict=True)
         ]
         sums, raw = np.array([part[0][0] for part in parts]), np.array([part[1] for part in parts])
     else:
