@@ -5,19 +5,40 @@
 /* A block of products is PANEL rows by up to WIDEST vectors: 12 sums, in 16 registers. */
 enum { LANES = SX_F64_LANES, PANEL = 4, WIDEST = 3, GROUP = 4 };
 
+SX_INLINE sx_f64v load_every(ptrdiff_t step, const double *from) {
+    if (step == 1) return sx_load_f64(from);
+    sx_f64v values = {0};
+    for (int lane = 0; lane < LANES; lane++) values[lane] = from[lane * step];
+    return values;
+}
+
 static void centre_row(const sx_matrix *x, ptrdiff_t row, const double *shift, const double *scale,
                        double *to) {
     const double *from = sx_cell(x, row, 0);
     ptrdiff_t n = x->n_columns, step = x->column_stride, j = 0;
     for (; j + LANES <= n; j += LANES) {
-        sx_f64v values = {0};
-        if (step == 1)
-            values = sx_load_f64(from + j);
-        else
-            for (int lane = 0; lane < LANES; lane++) values[lane] = from[(j + lane) * step];
+        sx_f64v values = load_every(step, from + j * step);
         sx_store_f64(to + j, (values - sx_load_f64(shift + j)) * sx_load_f64(scale + j));
     }
     for (; j < n; j++) to[j] = (from[j * step] - shift[j]) * scale[j];
+}
+
+static void survey_row(const sx_matrix *x, ptrdiff_t row, double share, double *low, double *high,
+                       double *mean) {
+    const double *from = sx_cell(x, row, 0);
+    ptrdiff_t n = x->n_columns, step = x->column_stride, j = 0;
+    for (; j + LANES <= n; j += LANES) {
+        sx_f64v values = load_every(step, from + j * step);
+        sx_store_f64(low + j, sx_min_f64(values, sx_load_f64(low + j)));
+        sx_store_f64(high + j, sx_max_f64(values, sx_load_f64(high + j)));
+        sx_store_f64(mean + j, sx_load_f64(mean + j) + share * values);
+    }
+    for (; j < n; j++) {
+        double value = from[j * step];
+        low[j] = value < low[j] ? value : low[j];
+        high[j] = value > high[j] ? value : high[j];
+        mean[j] += share * value;
+    }
 }
 
 static void weigh_rows(const double *tile, ptrdiff_t n_rows, ptrdiff_t stride, const double *weight,
@@ -117,6 +138,16 @@ static void add_multiples(const double *factors, const double *const *vectors, p
     for (; i < count; i++) add_multiple(factors[i], vectors[i], n, to);
 }
 
+static void rotate(double cosine, double sine, ptrdiff_t n, double *restrict a,
+                   double *restrict b) {
+    for (ptrdiff_t j = 0; j < n; j++) {
+        double first = a[j];
+        a[j] = cosine * first + sine * b[j];
+        b[j] = cosine * b[j] - sine * first;
+    }
+}
+
 const sx_dense_kernels SX_AT_LEVEL(sx_dense_kernels) = {
-    centre_row, weigh_rows, add_products, dot, add_multiple, add_squares, dots, add_multiples,
+    centre_row,  weigh_rows, add_products,  dot,        add_multiple,
+    add_squares, dots,       add_multiples, survey_row, rotate,
 };

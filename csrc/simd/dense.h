@@ -32,6 +32,12 @@ typedef struct {
     /* to += the sum of factors[i] * vectors[i] */
     void (*add_multiples)(const double *factors, const double *const *vectors, ptrdiff_t count,
                           ptrdiff_t n, double *to);
+    /* Takes a row of x into each column's lowest and highest value, and share times it into mean.
+     */
+    void (*survey_row)(const sx_matrix *x, ptrdiff_t row, double share, double *low, double *high,
+                       double *mean);
+    /* (a, b) = (cosine a + sine b, cosine b - sine a) */
+    void (*rotate)(double cosine, double sine, ptrdiff_t n, double *a, double *b);
 } sx_dense_kernels;
 
 SX_DECLARE_KERNELS(sx_dense_kernels)

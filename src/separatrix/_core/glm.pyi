@@ -15,3 +15,19 @@ def cross_products(
     scale: _Floats,
     diagonal: bool = False,
 ) -> tuple[_Floats, _Floats]: ...
+def column_ranges(run: Run, x: _Floats, weight: _Floats) -> _Floats: ...
+def linear_scores(
+    run: Run, x: _Floats, centre: _Floats, slope: _Floats, at_centre: _Floats
+) -> _Floats: ...
+def newton(
+    run: Run,
+    x: _Floats,
+    y: _Codes,
+    weight: _Floats,
+    centre: _Floats,
+    scale: _Floats,
+    start: _Floats,
+    penalty: _Floats,
+    tolerance: float,
+    most_steps: int,
+) -> tuple[_Floats, _Floats, _Floats, float, int, bool, bool]: ...

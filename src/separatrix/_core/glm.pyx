@@ -1,9 +1,9 @@
-"""Cross-products, Newton's method and penalised paths; csrc/glm states the contracts."""
+"""Passes over X for linear models, and Newton's method; csrc/glm states the contracts."""
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t
 
-from separatrix._core.runtime cimport Run, as_matrix, sx_matrix, sx_run, sx_status
+from separatrix._core.runtime cimport Run, as_matrix, c_bool, sx_matrix, sx_run, sx_status
 
 import numpy as np
 
@@ -18,6 +18,47 @@ cdef extern from "glm/products.h" nogil:
         const double *scale
     sx_status sx_cross_products(sx_run *, const sx_centred_rows *, double *, double *)
     sx_status sx_class_squares(sx_run *, const sx_centred_rows *, double *, double *)
+
+
+cdef extern from "glm/ranges.h" nogil:
+    sx_status sx_column_ranges(sx_run *, const sx_matrix *, const double *, double, double *)
+
+
+cdef extern from "glm/scores.h" nogil:
+    ctypedef struct sx_linear_model:
+        ptrdiff_t n_scores
+        const double *centre
+        const double *slope
+        const double *at_centre
+    sx_status sx_linear_scores(sx_run *, const sx_matrix *, const sx_linear_model *, double *)
+
+
+cdef extern from "simd/dense.h" nogil:
+    ptrdiff_t sx_padded(ptrdiff_t)
+
+
+cdef extern from "glm/newton.h" nogil:
+    ctypedef struct sx_logistic_rows:
+        sx_matrix x
+        const int32_t *y
+        const double *weight
+        ptrdiff_t n_scores
+        const double *centre
+        const double *scale
+    ctypedef struct sx_newton_settings:
+        const double *penalty
+        double tolerance
+        int most_steps
+    ctypedef struct sx_newton_fit:
+        double *beta
+        double *step
+        double *factor
+        double deviance
+        int n_steps
+        c_bool converged, settled
+    sx_status sx_newton(
+        sx_run *, const sx_logistic_rows *, const sx_newton_settings *, sx_newton_fit *
+    )
 
 
 cdef int check_rows(
@@ -62,3 +103,81 @@ def cross_products(
             status = sx_cross_products(&run.c, &rows, &sums[0, 0], &products[0, 0])
     run.check(status)
     return results
+
+
+def column_ranges(
+    Run run not None, const double[:, :] x not None, const double[::1] weight not None
+):
+    """Return three rows: each column's lowest value, highest value and weighted mean."""
+    if x.shape[0] == 0 or x.shape[1] == 0 or weight.shape[0] != x.shape[0]:
+        raise ValueError("x must have rows and columns, and each row a weight.")
+    result = np.empty((3, x.shape[1]))
+    cdef double[:, ::1] ranges = result
+    cdef double total = np.sum(weight)
+    cdef sx_matrix matrix = as_matrix(x)
+    cdef sx_status status
+    with nogil:
+        status = sx_column_ranges(&run.c, &matrix, &weight[0], total, &ranges[0, 0])
+    run.check(status)
+    return result
+
+
+def linear_scores(
+    Run run not None,
+    const double[:, :] x not None,
+    const double[::1] centre not None,
+    const double[:, ::1] slope not None,
+    const double[::1] at_centre not None,
+):
+    """Return (x - centre) @ slope.T + at_centre."""
+    cdef ptrdiff_t p = x.shape[1], n_scores = slope.shape[0]
+    if p == 0 or centre.shape[0] != p or slope.shape[1] != p:
+        raise ValueError("x, centre and slope must share one nonzero number of columns.")
+    if n_scores == 0 or at_centre.shape[0] != n_scores:
+        raise ValueError("slope and at_centre must share one nonzero number of scores.")
+    result = np.empty((x.shape[0], n_scores))
+    cdef double[:, ::1] scores = result
+    cdef sx_matrix matrix = as_matrix(x)
+    cdef sx_linear_model model = sx_linear_model(n_scores, &centre[0], &slope[0, 0], &at_centre[0])
+    cdef sx_status status
+    with nogil:
+        status = sx_linear_scores(&run.c, &matrix, &model, &scores[0, 0])
+    run.check(status)
+    return result
+
+
+def newton(
+    Run run not None,
+    const double[:, :] x not None,
+    const int32_t[::1] y not None,
+    const double[::1] weight not None,
+    const double[::1] centre not None,
+    const double[::1] scale not None,
+    const double[:, ::1] start not None,
+    const double[:, ::1] penalty not None,
+    double tolerance,
+    int most_steps,
+):
+    """Return the fields of sx_newton_fit. `start` and `penalty` have a row per score."""
+    cdef ptrdiff_t p = x.shape[1], n_scores = start.shape[0]
+    check_rows(x.shape[0], y, weight, max(n_scores, 2))
+    if centre.shape[0] != p or scale.shape[0] != p or start.shape[1] != p + 1:
+        raise ValueError("x, centre, scale and start must describe the same columns.")
+    if n_scores == 0 or penalty.shape[0] != n_scores or penalty.shape[1] != p + 1:
+        raise ValueError("start and penalty must share one shape.")
+    cdef ptrdiff_t n_free = np.count_nonzero(np.isfinite(penalty)), side = sx_padded(n_free)
+    results = np.array(start), np.empty_like(start), np.zeros((side, side))
+    cdef double[:, ::1] beta = results[0], step = results[1], factor = results[2]
+    cdef sx_logistic_rows rows = sx_logistic_rows(
+        as_matrix(x), &y[0], &weight[0], n_scores, &centre[0], &scale[0]
+    )
+    cdef sx_newton_settings settings = sx_newton_settings(&penalty[0, 0], tolerance, most_steps)
+    cdef sx_newton_fit fit = sx_newton_fit(
+        &beta[0, 0], &step[0, 0], &factor[0, 0], 0, 0, False, False
+    )
+    cdef sx_status status
+    with nogil:
+        status = sx_newton(&run.c, &rows, &settings, &fit)
+    run.check(status)
+    upper = np.triu(results[2][:n_free, :n_free])
+    return *results[:2], upper, fit.deviance, fit.n_steps, fit.converged, fit.settled

@@ -1,0 +1,27 @@
+/* The factor R of a symmetric matrix R'R, which can gain and lose variables. */
+#ifndef SX_CHOLESKY_H
+#define SX_CHOLESKY_H
+#include "runtime/run.h"
+
+/* R is the upper triangle of `cells`, a square of side `stride`, a multiple of SX_PADDING; the rest
+ * of that square is scratch. A variable that is left out keeps its place, with infinity on the
+ * diagonal, and is 0 in every solution. */
+typedef struct {
+    double *cells;
+    ptrdiff_t size, stride;
+} sx_cholesky;
+
+/* Replaces the matrix in the upper triangle by its factor. A variable that those before it explain
+ * to within rounding is left out. `work` has room for `size` numbers, here and below. */
+sx_status sx_factorise(sx_run *run, const sx_cholesky *factor, double *work);
+
+/* Takes in one more variable, whose column of the matrix is in column `size` of the cells. */
+void sx_grow_factor(sx_level level, sx_cholesky *factor, double *work);
+
+/* Leaves a variable out, at the cost of about one solve. */
+void sx_leave_out(sx_level level, const sx_cholesky *factor, ptrdiff_t variable);
+
+/* Replaces b by the solution of R'R x = b. */
+void sx_solve(sx_level level, const sx_cholesky *factor, double *b);
+
+#endif
