@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from separatrix._base import limits
 from separatrix._base.data import Data
 from separatrix._base.exceptions import RareClassWarning
 from separatrix._base.labels import distinct_values, read_vector
 from separatrix._base.notices import listing, warn
 from separatrix._base.settings import check_integer
-from separatrix._base.types import Codes, FoldsLike, Indices
+from separatrix._base.types import Codes, Floats, FoldsLike, Indices
 
 
 class Fold(NamedTuple):
@@ -28,9 +29,9 @@ def make_folds(cv: FoldsLike, data: Data, seed: int) -> list[Fold]:
         folds = _from_labels(deal_rows(data, n_folds, np.random.default_rng(seed)))
     elif hasattr(cv, "split"):
         groups = () if data.groups is None else (data.groups,)
-        folds = [_checked(*pair, data.n_rows) for pair in cv.split(data.X, data.y, *groups)]
+        folds = [_checked(pair, data.n_rows) for pair in cv.split(data.X, data.y, *groups)]
     elif _holds_pairs(cv):
-        folds = [_among(data, _checked(*pair, data.n_given)) for pair in cv]
+        folds = [_among(data, _checked(pair, data.n_given)) for pair in cv]
     else:
         labels = read_vector("cv", cv, data.n_given)[data.origin]
         folds = _from_labels(distinct_values("cv", labels)[1])
@@ -44,23 +45,49 @@ def make_folds(cv: FoldsLike, data: Data, seed: int) -> list[Fold]:
     return folds
 
 
+def make_holdout(test_share: float, data: Data, seed: int) -> Fold:
+    """Hold out a share of the rows, or of the groups, spreading every class evenly."""
+    units = np.arange(data.n_rows, dtype=np.int32)
+    kinds = data.y
+    if data.groups is not None:
+        units = distinct_values("groups", data.groups)[1]
+        kinds = _class_counts(units, data).argmax(axis=1)
+    if len(kinds) < 2:
+        raise ValueError("groups has one value only, so no rows can be held out.")
+    n_held = min(max(round(test_share * len(kinds)), 1), len(kinds) - 1)
+    order = _shuffled_within(kinds, np.random.default_rng(seed))
+    held = np.zeros(len(kinds), dtype=bool)
+    held[order[(2 * np.arange(n_held) + 1) * len(kinds) // (2 * n_held)]] = True
+    fold = Fold(np.flatnonzero(~held[units]), np.flatnonzero(held[units]))
+    _warn_of_absent_classes([fold], data)
+    return fold
+
+
 def deal_rows(data: Data, n_folds: int, rng: np.random.Generator) -> Codes:
     """Give each row a fold at random, spreading every class evenly and keeping groups whole."""
     if data.groups is not None:
         return _deal_groups(distinct_values("groups", data.groups)[1], data, n_folds, rng)
-    order = rng.permutation(data.n_rows)
-    order = order[np.argsort(data.y[order].astype(np.int16), kind="stable")]
     labels = np.empty(data.n_rows, dtype=np.int32)
-    labels[order] = np.arange(data.n_rows) % n_folds
+    labels[_shuffled_within(data.y, rng)] = np.arange(data.n_rows) % n_folds
     return labels
 
 
-def _deal_groups(groups: Codes, data: Data, n_folds: int, rng: np.random.Generator) -> Codes:
-    """The largest group first, each to the fold that has least of the group's classes."""
+def _shuffled_within(classes: Codes, rng: np.random.Generator) -> Indices:
+    order = rng.permutation(len(classes))
+    return order[np.argsort(classes[order].astype(np.int16), kind="stable")]
+
+
+def _class_counts(groups: Codes, data: Data) -> Floats:
     counts = np.zeros((groups.max() + 1, data.n_classes))
     np.add.at(counts, (groups, data.y), 1)
-    order = rng.permutation(len(counts))
-    order = order[np.argsort(-counts.sum(axis=1)[order], kind="stable")]
+    return counts
+
+
+def _deal_groups(groups: Codes, data: Data, n_folds: int, rng: np.random.Generator) -> Codes:
+    """Large groups first, each to the fold that has least of the group's classes."""
+    counts = _class_counts(groups, data)
+    # Sorted by exact size, groups of distinct sizes would get the same folds for every seed.
+    order = np.argsort(-counts.sum(axis=1) * rng.uniform(1, 2, len(counts)), kind="stable")
     shares = counts / counts.sum(axis=0)
     held = np.zeros((min(n_folds, len(counts)), data.n_classes))
     labels = np.empty(len(counts), dtype=np.int32)
@@ -71,6 +98,7 @@ def _deal_groups(groups: Codes, data: Data, n_folds: int, rng: np.random.Generat
 
 
 def _from_labels(labels: Codes) -> list[Fold]:
+    limits.check_cells("The folds", len(labels), int(labels.max()) + 1, "Use fewer folds in cv.")
     held_out = (labels == fold for fold in range(labels.max() + 1))
     return [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in held_out]
 
@@ -81,10 +109,11 @@ def _holds_pairs(cv: Any) -> bool:
     return isinstance(cv, Iterable) and not hasattr(cv, "__len__")
 
 
-def _checked(train: Any, test: Any, n_rows: int) -> Fold:
+def _checked(pair: Any, n_rows: int) -> Fold:
     try:
+        train, test = pair
         fold = Fold(*(np.unique(np.arange(n_rows)[np.asarray(rows)]) for rows in (train, test)))
-    except IndexError as error:
+    except (IndexError, TypeError, ValueError) as error:
         raise ValueError(f"cv gave a fold that is not rows of X: {error}") from None
     shared = np.intersect1d(*fold, assume_unique=True)
     if len(shared):

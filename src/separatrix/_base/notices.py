@@ -51,6 +51,17 @@ def gather_warnings() -> Iterator[list[Notice]]:
         _gathered.reset(token)
 
 
+@contextmanager
+def each_warning_once() -> Iterator[list[Notice]]:
+    """Hold warnings back until the block ends, since many fits may all give the same one."""
+    gathered: list[Notice] = []
+    try:
+        with gather_warnings() as gathered:
+            yield gathered
+    finally:
+        warn_once_each(gathered)
+
+
 def known_to_sklearn(kind: type[Raised]) -> type[Raised]:
     """Return a subclass that scikit-learn's namesake also catches, where that is in use."""
     if "sklearn" not in sys.modules:
