@@ -1,3 +1,22 @@
-"""evaluation."""
+"""Judging predictions: functions of labels and scores alone."""
 
-__all__: list[str] = []
+from separatrix.evaluation.bayes import bayes_error, bayes_rule
+from separatrix.evaluation.confusion_matrix import Confusion, confusion
+from separatrix.evaluation.delong import AUCComparison, compare_auc
+from separatrix.evaluation.losses import margin_losses
+from separatrix.evaluation.reliability import Calibration, calibration
+from separatrix.evaluation.roc_curve import ROC, roc
+
+__all__ = [
+    "ROC",
+    "AUCComparison",
+    "Calibration",
+    "Confusion",
+    "bayes_error",
+    "bayes_rule",
+    "calibration",
+    "compare_auc",
+    "confusion",
+    "margin_losses",
+    "roc",
+]

@@ -50,7 +50,7 @@ def newton(terms: Floats, target: Floats, share: Floats, offset: Floats | float 
         proba = np.exp(-np.logaddexp(0, -(offset + coef @ terms)))
         gradient = terms @ (share * (proba - target))
         hessian = (terms * (share * proba * (1 - proba))) @ terms.T
-        step = -np.linalg.lstsq(hessian, gradient, rcond=None)[0]
+        step: Floats = -np.linalg.lstsq(hessian, gradient, rcond=None)[0]
         promised = -float(gradient @ step)
         if promised < _NEGLIGIBLE_GAIN:
             return coef + step

@@ -1,0 +1,42 @@
+"""Rows with a score each, as one class against the rest."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from separatrix._base.types import Array, Floats, Mask, VectorLike
+from separatrix.evaluation.inputs import column_of, need_positive, read_numbers, read_truth
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Every row has positive weight, and both sides have a row."""
+
+    classes: Array
+    position: int  # of the positive class
+    is_positive: Mask
+    weight: Floats
+    scores: list[Floats]
+
+    @property
+    def positive(self) -> Any:
+        return self.classes.tolist()[self.position]
+
+
+def read_scored(
+    y: VectorLike, scores: dict[str, Any], positive: Any, sample_weight: VectorLike | None
+) -> Scored:
+    """`scores` maps the names of arguments to their values."""
+    classes, codes, weight = read_truth(y, sample_weight)
+    position = need_positive(positive, classes)
+    used = slice(None) if weight.all() else weight > 0
+    columns = [
+        column_of(name, read_numbers(name, values, len(codes)), classes, position)[used]
+        for name, values in scores.items()
+    ]
+    rows = Scored(classes, position, codes[used] == position, weight[used], columns)
+    if rows.is_positive.all() or not rows.is_positive.any():
+        raise ValueError(
+            f"sample_weight leaves only 1 class. Judging scores needs rows of {rows.positive!r} "
+            "and of another."
+        )
+    return rows
