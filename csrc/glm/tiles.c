@@ -15,9 +15,14 @@ typedef struct {
 
 sx_tiling sx_plan_tiles(const sx_run *run, sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t n_sums,
                         ptrdiff_t n_scratch) {
+    return sx_plan_long_chunks(run, arena, n_rows, n_sums, n_scratch, FEWEST_CHUNK_ROWS);
+}
+
+sx_tiling sx_plan_long_chunks(const sx_run *run, sx_arena *arena, ptrdiff_t n_rows,
+                              ptrdiff_t n_sums, ptrdiff_t n_scratch, ptrdiff_t fewest_rows) {
     sx_tiling plan = {NULL, NULL, n_rows, sx_padded(n_sums), sx_padded(n_scratch), MOST_CHUNKS};
     while (plan.n_chunks > 2 && plan.n_chunks * plan.n_sums > MOST_SUMS) plan.n_chunks /= 2;
-    while (plan.n_chunks > 1 && plan.n_chunks * FEWEST_CHUNK_ROWS > n_rows) plan.n_chunks /= 2;
+    while (plan.n_chunks > 1 && plan.n_chunks * fewest_rows > n_rows) plan.n_chunks /= 2;
     plan.sums = SX_TAKE(arena, double, plan.n_chunks *plan.n_sums);
     plan.scratch = SX_TAKE_ZEROED(arena, double, sx_workers(run, plan.n_chunks) * plan.n_scratch);
     return plan;

@@ -22,6 +22,11 @@ typedef struct {
 sx_tiling sx_plan_tiles(const sx_run *run, sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t n_sums,
                         ptrdiff_t n_scratch);
 
+/* The same with chunks of at least `fewest_rows`, for sums that cost as much to clear as many rows
+ * do to add. */
+sx_tiling sx_plan_long_chunks(const sx_run *run, sx_arena *arena, ptrdiff_t n_rows,
+                              ptrdiff_t n_sums, ptrdiff_t n_scratch, ptrdiff_t fewest_rows);
+
 /* Sets tiling->sums. A plan may be used many times. */
 sx_status sx_sum_tiles(sx_run *run, const sx_tiling *tiling, sx_tile_adder add, const void *data);
 
