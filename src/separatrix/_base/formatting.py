@@ -57,9 +57,9 @@ def as_html(columns: Mapping[str, Array], most_rows: int) -> str:
 
 
 def escape_html(text: str) -> str:
-    """Escape markup, and keep a notebook from typesetting what lies between dollar signs."""
+    """Escape markup, and keep a notebook from typesetting what looks like TeX."""
     escaped = escape(text)
-    if "$" not in text:
+    if "$" not in text and "\\" not in text:
         return escaped
     return f'<span class="tex2jax_ignore mathjax_ignore">{escaped}</span>'
 
