@@ -50,7 +50,7 @@ class KernelDensity(Stored):
         low, high = self.log_values[right - 1], self.log_values[right]
         tabulated = (past_left >= 0) & (before_right >= 0) & (past_left + before_right < 1.5)
         in_tail = np.maximum(low - _tail_drop(past_left), high - _tail_drop(before_right))
-        return np.where(tabulated, low + past_left * (high - low), in_tail)
+        return np.asarray(np.where(tabulated, low + past_left * (high - low), in_tail))
 
     def _check_state(self) -> None:
         require_finite("the origin of a density", np.array(self.origin))

@@ -210,7 +210,7 @@ class LDA(Discriminant):
         _, sizes, axes = np.linalg.svd(residuals, full_matrices=False)
         real = sizes > _SMALLEST_SINGULAR_VALUE
         own_axes = np.arange(len(within))[:, np.newaxis] == np.flatnonzero(constant)
-        return np.hstack([axes[real].T / sizes[real], own_axes]) / spreads[:, np.newaxis]
+        return np.asarray(np.hstack([axes[real].T / sizes[real], own_axes]) / spreads[:, None])
 
     def _find_discriminants(
         self, means: Floats, unwhiten: Callable[[Floats], Floats], rank: int

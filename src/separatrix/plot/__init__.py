@@ -1,1 +1,33 @@
-"""Pictures."""
+"""Pictures of models and results.
+
+Each function draws on the matplotlib axes given as `ax`, or on a new figure of a fitting size, and
+returns the axes. None shows the figure or changes matplotlib's settings.
+"""
+
+from separatrix.plot.dendrogram import tree
+from separatrix.plot.effects import coefficients, importance, partial
+from separatrix.plot.judging import calibration, comparison, confusion, roc, thresholds
+from separatrix.plot.paths import coef_path, complexity, cp, cv_path, losses, oob_error, risk
+from separatrix.plot.spaces import boundary, digits, projection
+
+__all__ = [
+    "boundary",
+    "calibration",
+    "coef_path",
+    "coefficients",
+    "comparison",
+    "complexity",
+    "confusion",
+    "cp",
+    "cv_path",
+    "digits",
+    "importance",
+    "losses",
+    "oob_error",
+    "partial",
+    "projection",
+    "risk",
+    "roc",
+    "thresholds",
+    "tree",
+]

@@ -1,0 +1,198 @@
+"""Pictures of how well predictions did."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from separatrix._base.settings import check_number
+from separatrix._base.table import Table
+from separatrix.plot import style
+from separatrix.plot.arguments import named_results, need
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_UNIT = (-0.02, 1.02)
+_MOST_CLASSES_COUNTED = 20
+_MOST_CLASSES_NAMED = 50
+
+
+def roc(result: Any, ax: Axes | None = None) -> Axes:
+    """Draw ROC curves, with each area and its interval.
+
+    Parameters
+    ----------
+    result : ROC or dict
+        What `roc` returns, or several by name.
+    ax : Axes, optional
+    """
+    curves = named_results(result, "auc_interval", "a result of roc")
+    ax = style.open_axes(ax, 5.0, 5.0, grid="both")
+    first = _open_square(ax)
+    for i, (name, curve) in enumerate(curves.items(), first):
+        lower, upper = curve.auc_interval
+        area = f"AUC {curve.auc:.3f}" + (f" ({lower:.3f} to {upper:.3f})" if upper >= lower else "")
+        points = 1 - curve.table["specificity"], curve.table["sensitivity"]
+        ax.plot(*points, label=_label(name, area), **style.line(i))
+    style.name_axes(ax, "1 - specificity", "Sensitivity", _positive_title(curves))
+    style.legend(ax, "lower right")
+    return ax
+
+
+def thresholds(result: Any, ax: Axes | None = None, *, at: float | None = None) -> Axes:
+    """Draw sensitivity, specificity and the predictive values against the threshold.
+
+    Parameters
+    ----------
+    result : ROC
+    ax : Axes, optional
+    at : float, optional
+        A threshold to mark, such as ``result.threshold_for(sensitivity=0.9)``.
+    """
+    need(result, "threshold_for", "a result of roc")
+    at = None if at is None else check_number("at", at, infinite=True)
+    table, scores = result.table, result._ranking.values[::-1]
+    # Row i of the table holds for the thresholds between the scores i - 1 and i, from the top.
+    margin = (scores[0] - scores[-1]) / 50 or 0.5
+    edges = np.concatenate([[scores[0] + margin], scores, [scores[-1] - margin]])
+    ax = style.open_axes(ax, 6.0, 4.2, grid="both")
+    measures = {
+        "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
+        "ppv": "PPV",
+        "npv": "NPV",
+    }
+    for i, (column, name) in enumerate(measures.items()):
+        values = np.append(table[column], table[column][-1])
+        look: dict[str, Any] = {"color": style.colour(i), "linewidth": 2 if i < 2 else 1}
+        ax.step(edges, values, where="post", label=name, **look)
+    if at is not None:
+        ax.axvline(np.clip(at, edges[-1], edges[0]), label=f"Threshold {at:.3g}", **style.GUIDE)
+    ax.set(xlim=(edges[-1], edges[0]), ylim=_UNIT)
+    style.name_axes(ax, f"Least score that is called {style.shown(result.positive)}", "Share")
+    style.legend(ax, above=True)
+    return ax
+
+
+def calibration(result: Any, ax: Axes | None = None) -> Axes:
+    """Draw how often a class occurs against its predicted probability, with exact intervals.
+
+    Parameters
+    ----------
+    result : Calibration or dict
+        What `calibration` returns, or several by name.
+    ax : Axes, optional
+    """
+    results = named_results(result, "brier", "a result of calibration")
+    series = [one for name, each in results.items() for one in _calibration_series(name, each)]
+    ax = style.open_axes(ax, 5.0, 5.0, grid="both")
+    for i, (label, table) in enumerate(series, _open_square(ax)):
+        x, faintness = table["predicted"], 0.9 if len(series) == 1 else 0.35
+        ax.vlines(x, table["lower"], table["upper"], style.colour(i), linewidth=1, alpha=faintness)
+        ax.plot(x, table["observed"], label=label, markersize=4, linewidth=1.2, **style.point(i))
+    style.name_axes(ax, "Predicted probability", "Observed share", _positive_title(results))
+    style.legend(ax, "upper left")
+    return ax
+
+
+def confusion(result: Any, ax: Axes | None = None) -> Axes:
+    """Draw the confusion matrix, shaded by each cell's share of its true class.
+
+    Parameters
+    ----------
+    result : Confusion
+    ax : Axes, optional
+    """
+    matrix = need(result, "matrix", "a result of confusion")
+    n_classes, totals = len(matrix), matrix.sum(axis=1, keepdims=True)
+    shares = matrix / np.where(totals > 0, totals, 1)
+    side = min(10.0, 2.8 + 0.33 * n_classes)
+    ax = style.open_axes(ax, side + 0.4, side, grid="")
+    from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+
+    shades = LinearSegmentedColormap.from_list("shares", ["#FFFFFF", style.BLUE])
+    # The root keeps a few mistakes visible beside a full diagonal.
+    ax.imshow(shares, cmap=shades, norm=PowerNorm(0.5, 0, 1), interpolation="nearest")
+    if n_classes <= _MOST_CLASSES_COUNTED:
+        for (i, j), count in np.ndenumerate(matrix):
+            text = f"{count:,.0f}" if count == round(count) or count >= 100 else f"{count:.3g}"
+            text += f"\n{shares[i, j]:.1%}" if n_classes <= 4 else ""
+            ink = "white" if shares[i, j] > 0.5 else style.INK if count else "#BBBBBB"
+            size = "medium" if n_classes <= 4 else "small"
+            ax.text(j, i, text, color=ink, ha="center", va="center", size=size, **style.LITERAL)
+    if n_classes <= _MOST_CLASSES_NAMED:
+        style.name_columns(ax, result.classes)
+        style.name_rows(ax, result.classes)
+    ax.spines[:].set(visible=True, color=style.PALE)
+    ax.tick_params(length=0)
+    style.name_axes(ax, "Predicted", "Truth", f"Error {result.error:.4f}")
+    return ax
+
+
+def comparison(result: Any, ax: Axes | None = None) -> Axes:
+    """Draw each model's test error, give or take two standard errors, and its training error.
+
+    The models that cannot be told from the best are set apart. That rests on paired differences,
+    so intervals may overlap even where the models differ clearly.
+
+    Parameters
+    ----------
+    result : Comparison
+        What `compare` returns.
+    ax : Axes, optional
+    """
+    tied = need(result, "tied", "a result of compare")
+    table, rows = result.table, np.arange(len(result.table))
+    ax = style.open_axes(ax, 6.0, 0.5 + style.height_for(round(1.2 * len(table))), grid="x")
+    leading = np.array([name in tied for name in table["model"].tolist()], dtype=bool)
+    for chosen, label, look in (
+        (leading, "Best, or as good", {"color": style.BLUE, "marker": "o"}),
+        (~leading, "Worse", {"color": style.RED, "marker": "s"}),
+    ):
+        if chosen.any():
+            error, reach = table["test_error"][chosen], 2 * table["test_error_se"][chosen]
+            ax.hlines(rows[chosen], (error - reach).clip(min=0), error + reach, look["color"])
+            ax.plot(error, rows[chosen], linestyle="none", label=label, **look)
+    training: dict[str, Any] = {
+        "color": style.GREY,
+        "markersize": 5,
+        "clip_on": False,
+        "zorder": 1.9,
+    }
+    ax.plot(table["train_error"], rows, "x", label="Training", **training)
+    ax.set_xlim(left=0)
+    style.name_rows(ax, table["model"])
+    measure = "error" if result.loss is None else "mean loss"
+    style.name_axes(ax, f"Test {measure} ± 2 standard errors")
+    style.legend(ax, above=True)
+    return ax
+
+
+def _open_square(ax: Axes) -> int:
+    """Draw the diagonal unless an earlier call has, and return how many curves there are."""
+    drawn = len(ax.get_legend_handles_labels()[0])
+    if not drawn:
+        ax.plot([0, 1], [0, 1], **style.GUIDE)
+    ax.set(xlim=_UNIT, ylim=_UNIT, aspect="equal")
+    return drawn
+
+
+def _label(name: Any, figures: str) -> str:
+    return figures if name is None else style.entry(f"{style.shown(name)}: {figures}")
+
+
+def _positive_title(results: dict[Any, Any]) -> str:
+    positive, *others = {result.positive for result in results.values()}
+    return "" if others or positive is None else f"Positive class: {style.shown(positive)}"
+
+
+def _calibration_series(name: Any, result: Any) -> list[tuple[str, Table]]:
+    table = result.table
+    if result.positive is not None:
+        return [(_label(name, f"Brier {result.brier:.3f}, slope {result.slope:.2f}"), table)]
+    return [
+        (style.entry(_label(name, style.shown(label))), table[table["class"] == label])
+        for label in np.unique(table["class"])
+    ]
