@@ -1,2 +1,12 @@
-core_sources += files()
-simd_sources += files()
+core_sources += files(
+  'cuts.c',
+  'gradient.c',
+  'layout.c',
+  'leafwise.c',
+  'newton.c',
+  'partition.c',
+  'risk.c',
+  'search.c',
+)
+simd_sources += files('../simd/residuals.c')
+exact_simd_sources += files('../simd/histogram.c')

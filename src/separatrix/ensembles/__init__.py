@@ -1,3 +1,5 @@
-"""ensembles."""
+"""Classifiers that combine many trees."""
 
-__all__: list[str] = []
+from separatrix.ensembles.gradient_boosting import GradientBoosting
+
+__all__ = ["GradientBoosting"]

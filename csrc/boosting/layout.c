@@ -1,0 +1,172 @@
+#include "boosting/layout.h"
+
+#include <string.h>
+
+enum {
+    TALL_BLOCKS_PER_THREAD = 3,
+    LISTED_SLOTS = 1 << 16,
+    /* A listed slot costs about as much as this many bytes of a panel. */
+    LISTING_COST = 3,
+    /* Less work than this, in slots, does not repay handing it to another thread. */
+    LEAST_SHARE = 3000,
+};
+
+typedef struct {
+    const sx_bins *bins;
+    sx_slotted_column *columns;
+} census;
+
+static sx_status describe_column(void *data, ptrdiff_t j, int worker) {
+    (void)worker;
+    const census *job = data;
+    const sx_binned_column *source = job->bins->columns + j;
+    const uint8_t *bins = sx_column_bins(job->bins, j);
+    ptrdiff_t n = job->bins->x.n_rows, counts[SX_MISSING_BIN + 1] = {0};
+    for (ptrdiff_t i = 0; i < n; i++) counts[bins[i]]++;
+
+    sx_slotted_column column = {.source = source, .bins = bins, .position = j};
+    int n_used = source->n_bins + source->has_missing;
+    int run_length = (int)sx_blocks(n_used, SX_BIN_RUNS);
+    for (int i = 0; i < n_used; i++) {
+        int bin = i < source->n_bins ? i : SX_MISSING_BIN;
+        column.slots[bin] = (uint8_t)(i % run_length * SX_BIN_RUNS + i / run_length);
+        if (counts[bin] > counts[column.commonest]) column.commonest = bin;
+    }
+    column.n_slots = run_length * SX_BIN_RUNS;
+    column.n_outside_commonest = n - counts[column.commonest];
+    column.is_listed = column.n_outside_commonest * LISTING_COST < n;
+    job->columns[j] = column;
+    return SX_OK;
+}
+
+/* Columns for panels come first. */
+static void order_columns(sx_layout *layout, const sx_slotted_column *given, ptrdiff_t n_given) {
+    layout->first_slots[0] = 0;
+    for (int listed = 0; listed < 2; listed++)
+        for (ptrdiff_t j = 0; j < n_given; j++) {
+            if (given[j].n_outside_commonest == 0 || given[j].is_listed != listed) continue;
+            ptrdiff_t at = layout->n_columns++;
+            layout->columns[at] = given[j];
+            layout->first_slots[at + 1] = layout->first_slots[at] + given[j].n_slots;
+        }
+}
+
+/* Of filling and searching a typical node, in the time that one slot takes. */
+static ptrdiff_t cost_of(const sx_layout *layout, ptrdiff_t j) {
+    const sx_slotted_column *column = layout->columns + j;
+    return column->n_slots +
+           (column->is_listed ? column->n_outside_commonest * LISTING_COST : layout->n_rows) / 10;
+}
+
+static bool can_join(const sx_layout *layout, ptrdiff_t first, ptrdiff_t j) {
+    if (!layout->columns[j].is_listed) return j - first < SX_PANEL_COLUMNS;
+    return layout->columns[first].is_listed &&
+           layout->first_slots[j + 1] - layout->first_slots[first] <= LISTED_SLOTS;
+}
+
+static void form_groups(sx_layout *layout, int n_threads) {
+    ptrdiff_t total = 0, spent = 0;
+    for (ptrdiff_t j = 0; j < layout->n_columns; j++) total += cost_of(layout, j);
+    ptrdiff_t wanted = layout->is_tall ? 1 : sx_min(n_threads, total / LEAST_SHARE + 1);
+    for (ptrdiff_t j = 0; j < layout->n_columns; spent += cost_of(layout, j++)) {
+        bool new_share = spent * wanted >= total * layout->n_shares;
+        if (new_share) layout->first_groups[layout->n_shares++] = layout->n_groups;
+        if (new_share || !can_join(layout, layout->groups[layout->n_groups - 1].first, j))
+            layout->groups[layout->n_groups++] = (sx_column_group){.first = j};
+        layout->groups[layout->n_groups - 1].last = j + 1;
+    }
+    layout->first_groups[layout->n_shares] = layout->n_groups;
+}
+
+typedef struct {
+    const sx_layout *layout;
+    sx_column_group *group;
+} packing;
+
+static void pack_panel(void *data, ptrdiff_t block) {
+    const packing *job = data;
+    const sx_panel panel = job->group->panel;
+    const sx_slotted_column *columns = job->layout->columns + job->group->first;
+    ptrdiff_t first = block * SX_BLOCK_ROWS, last = sx_block_end(block, job->layout->n_rows);
+    memset(panel.bytes + first * panel.stride, 0, (size_t)((last - first) * panel.stride));
+    for (ptrdiff_t j = 0; j < panel.n_columns; j++) {
+        const uint8_t *bins = columns[j].bins, *slots = columns[j].slots;
+        for (ptrdiff_t i = first; i < last; i++) panel.bytes[i * panel.stride + j] = slots[bins[i]];
+    }
+}
+
+static void count_listed(void *data, ptrdiff_t block) {
+    const packing *job = data;
+    ptrdiff_t first = block * SX_BLOCK_ROWS, last = sx_block_end(block, job->layout->n_rows);
+    ptrdiff_t *counts = job->group->lists.starts;
+    for (ptrdiff_t j = job->group->first; j < job->group->last; j++) {
+        const uint8_t *bins = job->layout->columns[j].bins;
+        int commonest = job->layout->columns[j].commonest;
+        for (ptrdiff_t i = first; i < last; i++) counts[i] += bins[i] != commonest;
+    }
+}
+
+/* Each start begins at the end of its row's list, and steps back as the list is written. */
+static void pack_lists(void *data, ptrdiff_t block) {
+    const packing *job = data;
+    const sx_slot_lists lists = job->group->lists;
+    const ptrdiff_t *first_slots = job->layout->first_slots;
+    ptrdiff_t first = block * SX_BLOCK_ROWS, last = sx_block_end(block, job->layout->n_rows);
+    for (ptrdiff_t j = job->group->first; j < job->group->last; j++) {
+        const sx_slotted_column *column = job->layout->columns + j;
+        ptrdiff_t offset = first_slots[j] - first_slots[job->group->first];
+        for (ptrdiff_t i = first; i < last; i++)
+            if (column->bins[i] != column->commonest)
+                lists.slots[--lists.starts[i]] =
+                    (uint16_t)(offset + column->slots[column->bins[i]]);
+    }
+}
+
+static sx_status visit_rows(sx_run *run, sx_block_visitor visit, packing job) {
+    ptrdiff_t n = job.layout->n_rows, n_cells = n * (job.group->last - job.group->first);
+    return sx_visit_blocks(run, sx_blocks(n, SX_BLOCK_ROWS), n_cells, visit, &job);
+}
+
+static sx_status make_panel(sx_run *run, sx_arena *arena, packing job) {
+    ptrdiff_t width = job.group->last - job.group->first;
+    ptrdiff_t stride = sx_round_up(width, SX_STRIP_COLUMNS);
+    /* A row that straddles two cache lines costs two fetches. */
+    if (stride > SX_PANEL_COLUMNS * 3 / 4) stride = SX_PANEL_COLUMNS;
+    job.group->panel = (sx_panel){SX_TAKE(arena, uint8_t, job.layout->n_rows *stride), width,
+                                  stride, job.layout->first_slots + job.group->first};
+    return arena->failed ? SX_NO_MEMORY : visit_rows(run, pack_panel, job);
+}
+
+static sx_status make_lists(sx_run *run, sx_arena *arena, packing job) {
+    sx_slot_lists *lists = &job.group->lists;
+    ptrdiff_t n = job.layout->n_rows;
+    lists->starts = SX_TAKE_ZEROED(arena, ptrdiff_t, n + 1);
+    if (arena->failed) return SX_NO_MEMORY;
+    SX_TRY(visit_rows(run, count_listed, job));
+    for (ptrdiff_t i = 0; i < n; i++) lists->starts[i + 1] += lists->starts[i];
+    lists->slots = SX_TAKE(arena, uint16_t, lists->starts[n]);
+    return arena->failed ? SX_NO_MEMORY : visit_rows(run, pack_lists, job);
+}
+
+sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_bins *bins, sx_layout *layout) {
+    ptrdiff_t n_rows = bins->x.n_rows, n_columns = bins->x.n_columns;
+    *layout = (sx_layout){
+        .n_rows = n_rows,
+        .is_tall = n_rows >= (ptrdiff_t)run->n_threads * TALL_BLOCKS_PER_THREAD * SX_BLOCK_ROWS,
+        .columns = SX_TAKE(arena, sx_slotted_column, n_columns),
+        .first_slots = SX_TAKE(arena, ptrdiff_t, n_columns + 1),
+        .groups = SX_TAKE(arena, sx_column_group, n_columns),
+        .first_groups = SX_TAKE(arena, ptrdiff_t, run->n_threads + 1),
+    };
+    census job = {bins, SX_TAKE(arena, sx_slotted_column, n_columns)};
+    if (arena->failed) return SX_NO_MEMORY;
+    SX_TRY(sx_parallel_for(run, n_columns, describe_column, &job));
+    order_columns(layout, job.columns, n_columns);
+    form_groups(layout, run->n_threads);
+    for (sx_column_group *group = layout->groups; group < layout->groups + layout->n_groups;
+         group++) {
+        bool listed = layout->columns[group->first].is_listed;
+        SX_TRY((listed ? make_lists : make_panel)(run, arena, (packing){layout, group}));
+    }
+    return SX_OK;
+}

@@ -1,0 +1,41 @@
+/* The binned columns, arranged for filling histograms a row at a time.
+ *
+ * Each bin has a slot in the histogram. Columns go into panels of bytes, unless one bin holds most
+ * of their rows: then each row lists only its slots outside that bin. */
+#ifndef SX_BOOSTING_LAYOUT_H
+#define SX_BOOSTING_LAYOUT_H
+#include "boosting/partition.h"
+#include "simd/histogram.h"
+#include "tree/bins.h"
+
+typedef struct {
+    const sx_binned_column *source;
+    const uint8_t *bins; /* by row */
+    ptrdiff_t position;  /* among the caller's columns */
+    ptrdiff_t n_slots, n_outside_commonest;
+    int commonest;
+    bool is_listed;
+    uint8_t slots[SX_MISSING_BIN + 1]; /* by bin; the missing one follows the last */
+} sx_slotted_column;
+
+/* Columns [first, last), as a panel or else as lists of slots counted from the group's first. */
+typedef struct {
+    ptrdiff_t first, last;
+    sx_panel panel;
+    sx_slot_lists lists;
+} sx_column_group;
+
+/* Threads share tall data by rows. Otherwise each takes a share of the groups, whose histograms
+ * then stay in its cache. */
+typedef struct {
+    ptrdiff_t n_rows, n_columns, n_groups, n_shares;
+    bool is_tall;
+    sx_slotted_column *columns; /* those that vary, in another order */
+    ptrdiff_t *first_slots;     /* by column; one more entry holds the number of slots */
+    sx_column_group *groups;
+    ptrdiff_t *first_groups; /* by share, and one more */
+} sx_layout;
+
+sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_bins *bins, sx_layout *layout);
+
+#endif

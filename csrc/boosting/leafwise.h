@@ -1,0 +1,38 @@
+/* Grows a least-squares tree on binned columns, always splitting the leaf that gains most. */
+#ifndef SX_BOOSTING_LEAFWISE_H
+#define SX_BOOSTING_LEAFWISE_H
+#include "boosting/search.h"
+
+typedef struct {
+    sx_node_search search;
+    ptrdiff_t left; /* the right child is next to it; 0 for a leaf */
+    ptrdiff_t depth;
+} sx_bin_node;
+
+typedef struct {
+    ptrdiff_t max_leaves, max_depth;
+    /* Leaves keep their histograms within this, or two if that is more. It changes no result. */
+    ptrdiff_t histogram_bytes;
+} sx_leafwise_limits;
+
+/* One tree after another is grown in the same memory. Children come after their parents. */
+typedef struct {
+    sx_bin_node *nodes;
+    ptrdiff_t n_nodes;
+    sx_partition rows;
+
+    sx_run *run;
+    sx_searcher *searcher;
+    sx_leafwise_limits limits;
+    sx_sums **spare_histograms;
+    ptrdiff_t n_spare;
+} sx_leafwise;
+
+/* Test the arena afterwards. `tree` must stay where it is. */
+void sx_init_leafwise(sx_leafwise *tree, sx_run *run, sx_arena *arena, const sx_layout *layout,
+                      sx_leafwise_limits limits);
+
+/* Requires tree->rows to have been started. Of leaves that gain alike the oldest is split. */
+sx_status sx_grow_leafwise(sx_leafwise *tree, sx_targets targets);
+
+#endif

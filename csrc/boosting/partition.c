@@ -1,0 +1,111 @@
+#include "boosting/partition.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/random.h"
+
+enum { ROWS_PER_TASK = 8192 };
+
+typedef struct {
+    sx_block_visitor visit;
+    void *data;
+    ptrdiff_t n_blocks, n_tasks;
+} tour;
+
+static sx_status visit_some(void *data, ptrdiff_t task, int worker) {
+    (void)worker;
+    const tour *plan = data;
+    ptrdiff_t end = (task + 1) * plan->n_blocks / plan->n_tasks;
+    for (ptrdiff_t block = task * plan->n_blocks / plan->n_tasks; block < end; block++)
+        plan->visit(plan->data, block);
+    return SX_OK;
+}
+
+sx_status sx_visit_blocks(sx_run *run, ptrdiff_t n_blocks, ptrdiff_t work, sx_block_visitor visit,
+                          void *data) {
+    tour plan = {visit, data, n_blocks, sx_min(n_blocks, work / ROWS_PER_TASK + 1)};
+    return sx_parallel_for(run, plan.n_tasks, visit_some, &plan);
+}
+
+sx_partition sx_new_partition(sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t max_nodes) {
+    ptrdiff_t n_blocks = sx_blocks(n_rows, SX_BLOCK_ROWS);
+    return (sx_partition){n_rows, n_blocks, SX_TAKE(arena, uint16_t, n_rows),
+                          SX_TAKE(arena, sx_part, max_nodes * n_blocks)};
+}
+
+typedef struct {
+    sx_partition *rows;
+    double share;
+    uint64_t seed;
+} sampling;
+
+static void sample_block(void *data, ptrdiff_t block) {
+    const sampling *plan = data;
+    ptrdiff_t first = block * SX_BLOCK_ROWS, last = sx_block_end(block, plan->rows->n_rows);
+    uint16_t *order = plan->rows->order + first, n = (uint16_t)(last - first);
+    uint16_t wanted =
+        (uint16_t)(ceil(plan->share * (double)last) - ceil(plan->share * (double)first));
+    *sx_part_of(plan->rows, 0, block) = (sx_part){{0, wanted}, {wanted, n}};
+    if (wanted == n) {
+        for (int row = 0; row < n; row++) order[row] = (uint16_t)row;
+        return;
+    }
+    sx_random random = sx_random_stream(plan->seed, (uint64_t)block);
+    for (uint32_t row = 0, n_drawn = 0; row < n; row++) {
+        bool drawn = sx_random_below(&random, n - row) < wanted - n_drawn;
+        order[drawn ? n_drawn : wanted + row - n_drawn] = (uint16_t)row;
+        n_drawn += drawn;
+    }
+}
+
+sx_status sx_start_partition(sx_run *run, sx_partition *rows, double share, uint64_t seed) {
+    sampling plan = {rows, share, seed};
+    return sx_visit_blocks(run, rows->n_blocks, rows->n_rows, sample_block, &plan);
+}
+
+typedef struct {
+    sx_partition *rows;
+    ptrdiff_t node, left;
+    const uint8_t *bins, *goes_left;
+} parting;
+
+/* Stable, and free of branches that depend on the data. Returns where the right side begins. */
+static uint16_t part_span(const parting *plan, ptrdiff_t block, sx_span span) {
+    ptrdiff_t first_row = block * SX_BLOCK_ROWS, n_left = span.first, n_right = 0;
+    uint16_t *order = plan->rows->order + first_row, right[SX_BLOCK_ROWS];
+    const uint8_t *bins = plan->bins + first_row, *goes_left = plan->goes_left;
+    for (ptrdiff_t i = span.first; i < span.last; i++) {
+        uint16_t row = order[i];
+        ptrdiff_t is_left = goes_left[bins[row]];
+        order[n_left] = right[n_right] = row;
+        n_left += is_left, n_right += 1 - is_left;
+    }
+    memcpy(order + n_left, right, (size_t)n_right * sizeof *order);
+    return (uint16_t)n_left;
+}
+
+static void part_block(void *data, ptrdiff_t block) {
+    const parting *plan = data;
+    sx_part left = *sx_part_of(plan->rows, plan->node, block), right = left;
+    left.sampled.last = right.sampled.first = part_span(plan, block, left.sampled);
+    left.others.last = right.others.first = part_span(plan, block, left.others);
+    *sx_part_of(plan->rows, plan->left, block) = left;
+    *sx_part_of(plan->rows, plan->left + 1, block) = right;
+}
+
+sx_status sx_part_rows(sx_run *run, sx_partition *rows, ptrdiff_t node, ptrdiff_t left,
+                       const uint8_t *bins, const uint8_t *goes_left) {
+    parting plan = {rows, node, left, bins, goes_left};
+    /* However few the rows, each block's bins must be fetched. */
+    ptrdiff_t work = sx_count_sampled(rows, node) + rows->n_rows / 16;
+    return sx_visit_blocks(run, rows->n_blocks, work, part_block, &plan);
+}
+
+ptrdiff_t sx_count_sampled(const sx_partition *rows, ptrdiff_t node) {
+    const sx_part *parts = sx_part_of(rows, node, 0);
+    ptrdiff_t count = 0;
+    for (ptrdiff_t block = 0; block < rows->n_blocks; block++)
+        count += parts[block].sampled.last - parts[block].sampled.first;
+    return count;
+}

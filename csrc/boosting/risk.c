@@ -1,0 +1,24 @@
+#include "boosting/risk.h"
+
+#include "boosting/partition.h"
+
+typedef struct {
+    const sx_scored_rows *rows;
+    const sx_residual_kernels *kernels;
+    double *by_block;
+} evaluation;
+
+static void evaluate_block(void *data, ptrdiff_t block) {
+    const evaluation *job = data;
+    job->by_block[block] = job->kernels->evaluate(job->rows, block * SX_BLOCK_ROWS,
+                                                  sx_block_end(block, job->rows->n_rows));
+}
+
+sx_status sx_total_loss(sx_run *run, const sx_scored_rows *rows, double *scratch, double *total) {
+    evaluation job = {rows, sx_residual_kernels_at(run->level), scratch};
+    ptrdiff_t n_blocks = sx_blocks(rows->n_rows, SX_BLOCK_ROWS);
+    SX_TRY(sx_visit_blocks(run, n_blocks, rows->n_rows * rows->n_scores, evaluate_block, &job));
+    *total = 0;
+    for (ptrdiff_t block = 0; block < n_blocks; block++) *total += scratch[block];
+    return SX_OK;
+}

@@ -1,0 +1,143 @@
+#include "simd/histogram.h"
+
+#include "simd/vector.h"
+
+/* An sx_sums, so that one instruction adds both halves. */
+typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* Rows of a deep node lie far apart, so they are fetched this many turns early. */
+enum { AHEAD = 24 };
+
+static void gather_strips(const sx_panel *panel, sx_batch *batch) {
+    const uint8_t *bins = panel->bytes;
+    ptrdiff_t n = batch->n_rows, stride = panel->stride;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const uint8_t *later = bins + batch->rows[i + AHEAD < n ? i + AHEAD : i] * stride;
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + stride - 1);
+        const uint8_t *row = bins + batch->rows[i] * stride;
+#pragma GCC unroll 16
+        for (ptrdiff_t s = 0; s < SX_PANEL_COLUMNS / SX_STRIP_COLUMNS; s++) {
+            if (s * SX_STRIP_COLUMNS >= stride) break;
+            memcpy(batch->strips[s][i], row + s * SX_STRIP_COLUMNS, SX_STRIP_COLUMNS);
+        }
+    }
+}
+
+SX_INLINE void add_strip(const sx_batch *batch, const uint8_t *bins, const ptrdiff_t *first_slots,
+                         int n_columns, pair *slots) {
+    pair *of_column[SX_STRIP_COLUMNS];
+    for (int j = 0; j < n_columns; j++) of_column[j] = slots + first_slots[j];
+    const pair *row = (const pair *)batch->sums, *end = row + batch->n_rows;
+    for (; row < end; row++, bins += SX_STRIP_COLUMNS) {
+        pair sums = *row;
+        for (int j = 0; j < n_columns; j++) of_column[j][bins[j]] += sums;
+    }
+}
+
+static void add_panel(const sx_panel *panel, sx_batch *batch, sx_sums *slots) {
+    gather_strips(panel, batch);
+    for (ptrdiff_t j = 0; j < panel->n_columns; j += SX_STRIP_COLUMNS) {
+        const uint8_t *bins = (const uint8_t *)batch->strips[j / SX_STRIP_COLUMNS];
+        const ptrdiff_t *first_slots = panel->first_slots + j;
+        /* A constant count lets the compiler unroll. */
+        switch (panel->n_columns - j) {
+        case 1:
+            add_strip(batch, bins, first_slots, 1, (pair *)slots);
+            break;
+        case 2:
+            add_strip(batch, bins, first_slots, 2, (pair *)slots);
+            break;
+        case 3:
+            add_strip(batch, bins, first_slots, 3, (pair *)slots);
+            break;
+        default:
+            add_strip(batch, bins, first_slots, SX_STRIP_COLUMNS, (pair *)slots);
+        }
+    }
+}
+
+static void add_lists(const sx_slot_lists *lists, const sx_batch *batch, sx_sums *slots) {
+    const uint16_t *listed = lists->slots;
+    const ptrdiff_t *starts = lists->starts;
+    const uint32_t *rows = batch->rows;
+    for (ptrdiff_t i = 0, n = batch->n_rows; i < n; i++) {
+        if (i + AHEAD < n) {
+            __builtin_prefetch(starts + rows[i + AHEAD]);
+            __builtin_prefetch(listed + starts[rows[i + AHEAD / 2]]);
+        }
+        pair sums = ((const pair *)batch->sums)[i];
+        for (ptrdiff_t e = starts[rows[i]], end = starts[rows[i] + 1]; e < end; e++)
+            ((pair *)slots)[listed[e]] += sums;
+    }
+}
+
+enum { N_VECTORS = 2 * SX_BIN_RUNS / SX_F64_LANES };
+
+/* One sx_sums for each run of bins. */
+typedef union {
+    sx_f64v vectors[N_VECTORS];
+    pair pairs[SX_BIN_RUNS];
+} by_run;
+
+SX_INLINE void add_step(by_run *sums, const sx_sums *slots) {
+    for (int v = 0; v < N_VECTORS; v++)
+        sums->vectors[v] += sx_load_f64((const double *)slots + v * SX_F64_LANES);
+}
+
+SX_INLINE by_run sum_runs(const sx_sums *slots, ptrdiff_t n) {
+    by_run sums = {0};
+    for (ptrdiff_t b = 0; b < n; b += SX_BIN_RUNS) add_step(&sums, slots + b);
+    return sums;
+}
+
+static void complete(sx_sums *slots, ptrdiff_t n, ptrdiff_t implied, sx_sums total) {
+    by_run sums = sum_runs(slots, n);
+    pair rest = {total.residual, total.weight};
+    for (int run = 0; run < SX_BIN_RUNS; run++) rest -= sums.pairs[run];
+    ((pair *)slots)[implied] += rest;
+}
+
+static void combine(sx_sums *slots, ptrdiff_t n, double sign, const sx_sums *others) {
+    double *to = (double *)slots;
+    const double *from = (const double *)others;
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 2 * n; i += SX_F64_LANES)
+        sx_store_f64(to + i, sx_load_f64(to + i) + sign * sx_load_f64(from + i));
+}
+
+/* The residuals (half 0) or the weights (half 1) of two vectors of pairs. */
+SX_INLINE sx_f64v halves(sx_f64v a, sx_f64v b, int half) {
+#ifdef SX_X86
+    return half ? SX_X86(unpackhi_pd)(a, b) : SX_X86(unpacklo_pd)(a, b);
+#else
+    sx_f64v picked = a;
+    for (int i = 0; i < SX_F64_LANES; i += 2) picked[i] = a[i + half], picked[i + 1] = b[i + half];
+    return picked;
+#endif
+}
+
+static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total) {
+    by_run runs = sum_runs(slots, n), running;
+    running.pairs[0] = (pair){extra.residual, extra.weight};
+    for (int run = 1; run < SX_BIN_RUNS; run++)
+        running.pairs[run] = running.pairs[run - 1] + runs.pairs[run - 1];
+    sx_f64v best = {0};
+    for (ptrdiff_t b = 0; b < n; b += SX_BIN_RUNS) {
+        add_step(&running, slots + b);
+        for (int v = 0; v < N_VECTORS; v += 2) {
+            sx_f64v left = halves(running.vectors[v], running.vectors[v + 1], 0);
+            sx_f64v left_weight = halves(running.vectors[v], running.vectors[v + 1], 1);
+            sx_f64v right = total.residual - left, right_weight = total.weight - left_weight;
+            best = sx_max_f64(SX_CUT_SCORE(left, left_weight, right, right_weight), best);
+        }
+    }
+    double highest = 0;
+    for (int lane = 0; lane < SX_F64_LANES; lane++)
+        highest = best[lane] > highest ? best[lane] : highest;
+    return highest;
+}
+
+const sx_histogram_kernels SX_AT_LEVEL(sx_histogram_kernels) = {
+    add_panel, add_lists, complete, combine, best_score,
+};

@@ -1,0 +1,75 @@
+/* Histograms of residuals, and the search for their best cut.
+ *
+ * Every sum is a whole number below 2^53 held in a double. Adding and subtracting are therefore
+ * exact: results depend neither on the order of the rows nor on how work is shared out. */
+#ifndef SX_HISTOGRAM_H
+#define SX_HISTOGRAM_H
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/cpu.h"
+
+enum {
+    /* A column's bins, padded with empty ones, are cut into this many equal runs, and its slots
+     * hold the first bin of every run, then the second, and so on. Running sums then vectorise. */
+    SX_BIN_RUNS = 8,
+    SX_STRIP_COLUMNS = 4,  /* the histograms of so many columns stay in the first-level cache */
+    SX_PANEL_COLUMNS = 64, /* a cache line of bins */
+    SX_BATCH_ROWS = 2048,
+};
+
+/* Of a row, a bin or a node. */
+typedef struct {
+    double residual, weight;
+} sx_sums;
+
+/* A few columns, row by row. Column j adds to the slot first_slots[j] + its byte. */
+typedef struct {
+    uint8_t *bytes;
+    ptrdiff_t n_columns, stride; /* the stride is a whole number of strips */
+    const ptrdiff_t *first_slots;
+} sx_panel;
+
+/* Row i adds to the slots listed from starts[i] up to starts[i + 1]. */
+typedef struct {
+    uint16_t *slots;
+    ptrdiff_t *starts;
+} sx_slot_lists;
+
+/* Rows on their way into a histogram. The extra room keeps strips in different cache sets. */
+typedef struct {
+    sx_sums sums[SX_BATCH_ROWS];
+    uint32_t rows[SX_BATCH_ROWS];
+    uint8_t strips[SX_PANEL_COLUMNS / SX_STRIP_COLUMNS][SX_BATCH_ROWS + 16][SX_STRIP_COLUMNS];
+    _Alignas(64) ptrdiff_t n_rows;
+} sx_batch;
+
+static inline sx_sums sx_plus(sx_sums a, sx_sums b) {
+    return (sx_sums){a.residual + b.residual, a.weight + b.weight};
+}
+
+static inline sx_sums sx_minus(sx_sums a, sx_sums b) {
+    return (sx_sums){a.residual - b.residual, a.weight - b.weight};
+}
+
+/* The node's weight times the fall in the weighted sum of squares, for doubles and for vectors.
+ * Swapping the sides changes no bit. An empty side gives NaN, which wins no comparison. */
+#define SX_CUT_SCORE(left, left_weight, right, right_weight)                                       \
+    (((left) * (right_weight) - (right) * (left_weight)) *                                         \
+     ((left) * (right_weight) - (right) * (left_weight)) / ((left_weight) * (right_weight)))
+
+typedef struct {
+    void (*add_panel)(const sx_panel *panel, sx_batch *batch, sx_sums *slots);
+    void (*add_lists)(const sx_slot_lists *lists, const sx_batch *batch, sx_sums *slots);
+    /* The rest work on the n slots of one column. This gives one of them what the others leave of
+     * `total`. */
+    void (*complete)(sx_sums *slots, ptrdiff_t n, ptrdiff_t implied, sx_sums total);
+    /* slots += sign * others */
+    void (*combine)(sx_sums *slots, ptrdiff_t n, double sign, const sx_sums *others);
+    /* The highest score, or 0, of a cut after any bin when `extra` joins the left side. */
+    double (*best_score)(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total);
+} sx_histogram_kernels;
+
+SX_DECLARE_KERNELS(sx_histogram_kernels)
+
+#endif

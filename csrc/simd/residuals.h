@@ -1,0 +1,30 @@
+/* The losses of gradient boosting, and their residuals: the directions of steepest descent. */
+#ifndef SX_RESIDUALS_H
+#define SX_RESIDUALS_H
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/cpu.h"
+
+/* With scores f and true class y, a row loses log(sum over k of exp(f_k - f_y)), or else the sum
+ * over k other than y of exp((f_k - f_y) / 2). Both are least where softmax(f) gives the true
+ * probabilities. No residual is larger in size than its row's loss. */
+typedef enum { SX_LOG_LOSS, SX_EXPONENTIAL_LOSS } sx_loss;
+
+/* Two classes have one score, that of the second; the first's is 0. */
+typedef struct {
+    sx_loss loss;
+    ptrdiff_t n_rows, n_scores;
+    const int32_t *y;
+    const double *weight;       /* NULL if all are 1 */
+    double *scores, *residuals; /* n_scores by n_rows */
+} sx_scored_rows;
+
+typedef struct {
+    /* Sets the residuals of rows [first, last), and returns their weighted loss. */
+    double (*evaluate)(const sx_scored_rows *rows, ptrdiff_t first, ptrdiff_t last);
+} sx_residual_kernels;
+
+SX_DECLARE_KERNELS(sx_residual_kernels)
+
+#endif

@@ -1,0 +1,139 @@
+"""What AdaBoost and gradient boosting share: scores that are sums of trees, round by round."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from separatrix._base import limits
+from separatrix._base.data import Data
+from separatrix._base.estimator import Classifier, decide_by_margin
+from separatrix._base.job import Job, thread_count
+from separatrix._base.settings import check_integer
+from separatrix._base.softmax import softmax
+from separatrix._base.stored import Stored, require, require_array
+from separatrix._base.table import Table
+from separatrix._base.types import Array, Floats, Indices, Matrix, TableLike
+from separatrix._core.runtime import Run
+from separatrix.trees.store import TreeStore
+
+_MOST_COLUMNS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedTrees(Stored):
+    """Two classes have one score, the log-odds of the second. More have a score each."""
+
+    trees: TreeStore
+    start: Floats  # the scores before the first round
+    trees_per_round: int
+
+    @property
+    def n_rounds(self) -> int:
+        return self.trees.n_trees // self.trees_per_round
+
+    def scores(self, X: Matrix, rounds: Iterable[int], run: Run) -> Iterator[Floats]:
+        """Yield the scores after each of the ascending rounds, in one array that is reused."""
+        sums, done = np.empty((len(X), len(self.start))), 0
+        sums[:] = self.start
+        for count in rounds:
+            first, done = done, count * self.trees_per_round
+            self.trees.walker.add_leaves(run, X, sums, first, done)
+            yield sums[:, 0] if len(self.start) == 1 else sums
+
+    def stages(self, X: Matrix, run: Run) -> Iterator[Floats]:
+        return self.scores(X, range(1, self.n_rounds + 1), run)
+
+    def check(self, n_columns: int, n_classes: int) -> None:
+        require_array("the starting scores", self.start, np.float64, count_scores(n_classes))
+        require(np.isfinite(self.start).all(), "a starting score is not finite")
+        require(
+            type(self.trees_per_round) is int
+            and self.trees_per_round in (1, len(self.start))
+            and self.trees.n_trees % self.trees_per_round == 0,
+            "its trees do not make whole rounds",
+        )
+        self.trees.require_summable(n_columns, len(self.start))
+
+
+class Booster(Classifier):
+    """A subclass sets `_boosted` and `feature_importances_`, and supplies `_rounds_used`."""
+
+    _missing_values = "native"
+    _path_setting = "n_estimators"
+
+    n_estimators: int
+    n_jobs: int | None
+    feature_importances_: Floats
+    _boosted: BoostedTrees
+
+    def staged_predict(self, X: TableLike) -> Iterator[Array]:
+        """Yield the predicted labels after each round."""
+        stages, classes = self._stages(X), self.classes_
+        return (classes[decide_by_margin(scores)] for scores in stages)
+
+    def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
+        """Yield the class probabilities after each round."""
+        return map(softmax, self._stages(X))
+
+    def staged_decision_function(self, X: TableLike) -> Iterator[Floats]:
+        """Yield the scores after each round."""
+        return map(np.copy, self._stages(X))
+
+    def _rounds_used(self, n_estimators: int) -> int:
+        """How many of the fitted rounds a fit with this setting would predict with."""
+        raise NotImplementedError
+
+    def _stages(self, X: TableLike) -> Iterator[Floats]:
+        # A job would hold its limits on the process for as long as the caller keeps the iterator.
+        encoded = self._apply(lambda rows, _: rows, X)
+        return self._boosted.stages(encoded, Run(thread_count(self.n_jobs)))
+
+    def _proba(self, X: Matrix, run: Run) -> Floats:
+        return softmax(self._margin(X, run))
+
+    def _decide_along(
+        self, data: Data, test: Matrix, values: Sequence[Any], job: Job
+    ) -> tuple[Indices, Indices]:
+        counts = [check_rounds(value) for value in values]
+        self.n_estimators = max(counts)
+        self._fit(data, job)
+        rounds, positions = np.unique([self._rounds_used(n) for n in counts], return_inverse=True)
+
+        def decide(X: Matrix) -> Indices:
+            stages = self._boosted.scores(X, rounds.tolist(), job)
+            return np.array([decide_by_margin(scores) for scores in stages])[positions]
+
+        return decide(data.X), decide(test)
+
+    def _check_fitted_state(self) -> None:
+        self._boosted.check(self.n_features_in_, len(self.classes_))
+        require_array("the importances", self.feature_importances_, np.float64, self.n_features_in_)
+
+    def _importance_part(self) -> tuple[str, Table] | str:
+        used = np.count_nonzero(self.feature_importances_)
+        order = np.argsort(-self.feature_importances_, kind="stable")
+        order = order[: min(used, _MOST_COLUMNS_SHOWN)]
+        names = [self._schema.names[j] for j in order]
+        table = Table({"feature": names, "importance": self.feature_importances_[order]})
+        caption = f"The most important of the {used:,} columns used"
+        return (caption, table) if used else "No column is used."
+
+
+def count_scores(n_classes: int) -> int:
+    return 1 if n_classes == 2 else n_classes
+
+
+def check_rounds(n_estimators: Any) -> int:
+    return check_integer("n_estimators", n_estimators, at_least=1, at_most=limits.MAX_ROUNDS)
+
+
+def as_shares(gains: Floats) -> Floats:
+    return gains / (float(gains.sum()) or 1)
+
+
+def landmarks(n_rounds: int, *also: int) -> Indices:
+    """Return the positions of rounds 1, 2, 5, 10, 20, ..., the last and `also`."""
+    rounds = np.union1d(np.outer(10 ** np.arange(7), [1, 2, 5]), [n_rounds, *also])
+    return np.asarray(rounds[(rounds >= 1) & (rounds <= n_rounds)] - 1)
