@@ -1,5 +1,7 @@
 """A printed account of a model or result."""
 
+from typing import TypeAlias
+
 from separatrix._base.formatting import escape_html
 from separatrix._base.table import Table
 
@@ -10,14 +12,15 @@ class Preformatted(str):
     """Text whose spaces and line breaks matter, such as a printed tree."""
 
 
-Part = str | Table | tuple[str, str | Table]
+Body: TypeAlias = "str | Table | Summary"
+Part: TypeAlias = "Body | tuple[str, Body]"
 
 
 class Summary:
     """What `summary()` returns: it prints as text and renders in a notebook."""
 
     def __init__(self, title: str, *parts: Part) -> None:
-        """Each part is a paragraph, a table, or a pair of a caption and either."""
+        """Each part is a paragraph, a table or a summary, or a pair of a caption and one."""
         self._title = title
         self._parts = [part if isinstance(part, tuple) else ("", part) for part in parts if part]
 
@@ -27,7 +30,7 @@ class Summary:
     def __repr__(self) -> str:
         blocks = [self._title]
         for caption, body in self._parts:
-            text = body._text(_MOST_ROWS_SHOWN) if isinstance(body, Table) else body
+            text = body._text(_MOST_ROWS_SHOWN) if isinstance(body, Table) else str(body)
             blocks.append(f"{caption}:\n{text}" if caption else text)
         return "\n\n".join(blocks)
 
@@ -40,7 +43,9 @@ class Summary:
         return f'<div class="separatrix-summary">{"".join(blocks)}</div>'
 
 
-def _as_html(body: str | Table) -> str:
+def _as_html(body: Body) -> str:
+    if isinstance(body, Summary):
+        return body._repr_html_()
     if isinstance(body, Table):
         return f'<div style="overflow-x:auto">{body._html(_MOST_ROWS_SHOWN)}</div>'
     if isinstance(body, Preformatted):
