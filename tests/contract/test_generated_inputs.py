@@ -5,6 +5,7 @@ SEPARATRIX_GENERATED_INPUTS sets how many inputs each model gets.
 
 import os
 import pickle
+import re
 import traceback
 from pathlib import Path
 
@@ -59,6 +60,9 @@ def generated(seed):
 
 
 def raised_on_purpose(error):
+    if type(error.__cause__).__name__ == "_RemoteTraceback":  # joblib keeps a task's as text
+        file, line = re.findall(r'File "(.*)", line .*\n *(.*)', str(error.__cause__))[-1]
+        return Path(file).is_relative_to(Path(sx.__file__).parent) and line.startswith("raise")
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return Path(frame.filename).is_relative_to(Path(sx.__file__).parent) and frame.line.startswith(
         "raise"
