@@ -1,3 +1,18 @@
-"""selection."""
+"""Choosing between models, and deciding with them."""
 
-__all__: list[str] = []
+from separatrix.selection.calibrated import Calibrated
+from separatrix.selection.comparing import compare
+from separatrix.selection.comparison import Comparison
+from separatrix.selection.cross_validation import CrossValidation, cross_validate
+from separatrix.selection.minimum_risk import MinimumRisk
+from separatrix.selection.tuned import Tuned
+
+__all__ = [
+    "Calibrated",
+    "Comparison",
+    "CrossValidation",
+    "MinimumRisk",
+    "Tuned",
+    "compare",
+    "cross_validate",
+]

@@ -1,0 +1,192 @@
+"""Several models on the same splits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from separatrix._base.job import Job
+from separatrix._base.notices import Notice, each_warning_once
+from separatrix._base.parallel import map_on_backend
+from separatrix._base.parameters import clone
+from separatrix._base.settings import check_loss, check_seed
+from separatrix._base.table import Table
+from separatrix._base.types import (
+    Array,
+    Floats,
+    FoldsLike,
+    Progress,
+    RandomState,
+    TableLike,
+    VectorLike,
+)
+from separatrix.selection.comparison import Comparison, Remark
+from separatrix.selection.description import count_classes, describe, describe_columns
+from separatrix.selection.families import one_of_each_family
+from separatrix.selection.fitting import check_model, read_for
+from separatrix.selection.splits import Splits
+from separatrix.selection.trials import Record, Task, Trial, attempt
+from separatrix.selection.uncertainty import Losses, holm
+
+
+def compare(
+    X: TableLike,
+    y: VectorLike,
+    models: Mapping[str, Any] | None = None,
+    test_size: float = 0.25,
+    cv: FoldsLike = None,
+    repeats: int = 1,
+    *,
+    groups: VectorLike | None = None,
+    loss: Any = None,
+    sample_weight: VectorLike | None = None,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+) -> Comparison:
+    """Test several models on the same rows, rank them, and say which cannot be told from the best.
+
+    On one split, the standard errors and paired tests come from the test rows, and speak of these
+    fitted models. On several they are Nadeau and Bengio's, which allow for overlapping training
+    sets, and speak of the methods. A model that fails has its reason in the result, and the others
+    go on; our models' warnings are kept there too. The fits run through joblib, on threads unless
+    a backend is configured.
+
+    Parameters
+    ----------
+    X : table
+    y : array-like
+    models : dict, optional
+        Names and models: ours, or any scikit-learn classifiers or pipelines. By default one of
+        each of our families, which impute missing values where they need to.
+    test_size : float, default 0.25
+        The share of rows to hold out, evenly from each class; with `groups`, the share of groups.
+    cv : int, array-like or splitter, optional
+        Cross-validate instead: a number of stratified folds, a fold label per row, or a splitter.
+    repeats : int, default 1
+        How many times to draw the split or the folds.
+    groups : array-like, optional
+        A label per row, such as the patient. A group is never on both sides of a split.
+    loss : array-like, optional
+        Rank by mean loss, with the truth in rows and the prediction in columns. The default models
+        then decide by it too, through `MinimumRisk`; those in `models` are used as they are.
+    sample_weight : array-like, optional
+        How many times each row counts, in fitting and in testing.
+    random_state : int, Generator or None, default 0
+        Draws the splits, and seeds the default models.
+    n_jobs : int, optional
+        Threads; all cores by default.
+    progress : bool or "auto", default "auto"
+    """
+    seed = check_seed(random_state)
+    models = one_of_each_family(loss, seed) if models is None else _checked(models)
+    with Job(n_jobs, progress, "compare") as job:
+        with each_warning_once() as of_data:
+            data = read_for(models.values(), X, y, sample_weight, groups, job)
+            splits = Splits.make(data, cv, seed, repeats, test_size)
+        costs = check_loss(loss, data.classes)
+        attempts = _attempt_all(models, splits, costs, job)
+
+    records, failures, remarks = {}, {}, _remarks("data", of_data)
+    for name, outcomes in attempts.items():
+        notices = [notice for _, raised in outcomes for notice in raised if notice not in of_data]
+        remarks += _remarks(name, notices)
+        trials = [trial for trial, _ in outcomes if isinstance(trial, Trial)]
+        if len(trials) == len(outcomes):
+            records[name] = Record(splits, trials, costs)
+        else:
+            failures[name] = next(reason for reason, _ in outcomes if isinstance(reason, str))
+    if not records:
+        reasons = "".join(f"\n- {name}: {reason}" for name, reason in failures.items())
+        raise ValueError(f"No model could be fitted.{reasons}")
+    records = dict(sorted(records.items(), key=lambda item: item[1].losses.mean))
+
+    def held_out(field: str) -> dict[str, Array]:
+        return {n: splits.once_per_row(r.each(field)) for n, r in records.items() if r.has(field)}
+
+    rows = splits.tested[splits.first_tests]
+    columns, kept = describe_columns(data), _fullest(splits)
+    return Comparison(
+        table=_ranking(records),
+        splits=_by_split(records),
+        models={name: record.trials[kept].model for name, record in records.items()},
+        failures=failures,
+        warnings=remarks,
+        test_rows=data.origin[rows],
+        test_labels=data.classes[data.y[rows]],
+        predictions={name: data.classes[codes] for name, codes in held_out("predicted").items()},
+        proba=held_out("proba"),
+        scores=held_out("scores"),
+        classes=data.classes,
+        class_counts=count_classes(data),
+        columns=columns,
+        loss=None if loss is None else costs,
+        description=describe(splits, columns, has_loss=loss is not None),
+    )
+
+
+def _checked(models: Any) -> dict[str, Any]:
+    if not (isinstance(models, Mapping) and models and all(isinstance(n, str) for n in models)):
+        raise ValueError(
+            f"models is {models!r}. It must map names to models, as {{'LDA': sx.LDA()}} does, or "
+            "be None for one of each family."
+        )
+    return {name: clone(check_model(f"models[{name!r}]", model)) for name, model in models.items()}
+
+
+def _fullest(splits: Splits) -> int:
+    """The first split whose training rows have the most classes."""
+    n_classes = [np.count_nonzero(np.bincount(splits.data.y[fold.train])) for fold in splits.folds]
+    if max(n_classes) < 2:
+        raise ValueError(
+            "The training rows of every split have only 1 class. Hold out fewer rows, or get more "
+            "rows of the other classes."
+        )
+    return int(np.argmax(n_classes))
+
+
+def _attempt_all(
+    models: dict[str, Any], splits: Splits, loss: Floats, job: Job
+) -> dict[str, list[tuple[Trial | str, list[Notice]]]]:
+    kept, folds = _fullest(splits), splits.folds
+    tasks = [Task(m, fold, i == kept) for m in models.values() for i, fold in enumerate(folds)]
+    job.expect(len(tasks), "fits")
+    # People list the slow models last, as we do; starting with those keeps every core busy.
+    outcomes = iter(map_on_backend(attempt, tasks[::-1], job, splits.data, loss)[::-1])
+    return {name: [next(outcomes) for _ in folds] for name in models}
+
+
+def _remarks(source: str, notices: list[Notice]) -> list[Remark]:
+    return [Remark(source, kind.__name__, message) for message, kind in dict.fromkeys(notices)]
+
+
+def _ranking(records: dict[str, Record]) -> Table:
+    """The records come best first."""
+    best, *others = ranked = list(records.values())
+    gaps = [Losses(best.splits, other.losses.values - best.losses.values) for other in others]
+    return Table(
+        {
+            "model": list(records),
+            "train_error": [np.mean(record.each("train_error")) for record in ranked],
+            "test_error": [record.losses.mean for record in ranked],
+            "test_error_se": [record.losses.corrected_standard_error for record in ranked],
+            "auc": [record.auc for record in ranked],
+            "log_loss": [record.log_loss for record in ranked],
+            "seconds": [np.mean(record.each("seconds")) for record in ranked],
+            "p_value": np.append(1.0, holm(np.array([gap.p_value for gap in gaps]))),
+        }
+    )
+
+
+def _by_split(records: dict[str, Record]) -> Table:
+    ranked = list(records.values())
+    n_splits = len(ranked[0].trials)
+    return Table(
+        {
+            "model": np.repeat(list(records), n_splits),
+            "split": np.tile(np.arange(n_splits), len(ranked)),
+            "train_error": np.concatenate([record.each("train_error") for record in ranked]),
+            "test_error": np.concatenate([record.losses.by_fold for record in ranked]),
+            "auc": np.concatenate([record.auc_by_split for record in ranked]),
+        }
+    )

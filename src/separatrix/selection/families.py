@@ -1,0 +1,36 @@
+"""The models that `compare` runs when it is given none."""
+
+from typing import Any
+
+from separatrix._base.estimator import Classifier
+from separatrix.selection.calibrated import Calibrated
+from separatrix.selection.fitting import has_proba
+from separatrix.selection.minimum_risk import MinimumRisk
+
+
+def one_of_each_family(loss: Any, seed: int) -> dict[str, Classifier]:
+    """With a loss matrix, each decides by it: ranking them at the 0.5 cut would mislead."""
+    from separatrix import ensembles, generative, linear, neural, svm, trees
+
+    models: dict[str, Classifier] = {
+        "Least squares": linear.LeastSquares(missing="impute"),
+        "Logistic regression": linear.LogisticRegression(missing="impute"),
+        "LDA": generative.LDA(missing="impute"),
+        "QDA": generative.QDA(shrinkage="auto", missing="impute"),
+        "Naive Bayes": generative.NaiveBayes(missing="impute"),
+        "Tree": trees.ClassificationTree(random_state=seed),
+        "AdaBoost": ensembles.AdaBoost(),
+        "Gradient boosting": ensembles.GradientBoosting(random_state=seed),
+        "Bagging": ensembles.Bagging(random_state=seed),
+        "Random forest": ensembles.RandomForest(random_state=seed),
+        "Neural net": neural.NeuralNet(missing="impute", random_state=seed),
+        "Lasso": linear.LogisticRegressionCV(missing="impute", random_state=seed),
+        "SVM": svm.SVM(probability=True, missing="impute", random_state=seed),
+        "Additive logistic": linear.AdditiveLogistic(missing="impute"),
+    }
+    if loss is None:
+        return models
+    return {
+        name: MinimumRisk(model if has_proba(model) else Calibrated(model, random_state=seed), loss)
+        for name, model in models.items()
+    }

@@ -1,0 +1,107 @@
+"""The splits on which models are tested: folds or a holdout, repeated."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from separatrix._base import limits
+from separatrix._base.data import Data
+from separatrix._base.folds import Fold, make_folds, make_holdout
+from separatrix._base.settings import check_integer, check_number, check_seed
+from separatrix._base.types import Array, Floats, FoldsLike, Indices, RandomState
+
+_MOST_REPEATS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Folds of `data`, one repeat after another."""
+
+    data: Data
+    folds: list[Fold]
+    repeat: Indices  # of each fold
+
+    @classmethod
+    def make(
+        cls,
+        data: Data,
+        cv: FoldsLike,
+        random_state: RandomState,
+        repeats: int = 1,
+        test_size: float | None = None,
+    ) -> "Splits":
+        """Hold out `test_size` if `cv` is None. The first repeat uses the seed itself."""
+        repeats = check_integer("repeats", repeats, at_least=1, at_most=_MOST_REPEATS)
+        if repeats > 1 and not (cv is None or isinstance(cv, Number)):
+            raise ValueError(
+                f"repeats is {repeats}, but cv fixes the folds, so every repeat would be the "
+                "same. Give cv as a number of folds, or a splitter that repeats."
+            )
+        seed = check_seed(random_state)
+        seeds = [seed, *np.random.SeedSequence(seed).generate_state(repeats - 1).tolist()]
+        rounds = []
+        for seed in seeds:
+            if cv is None and test_size is not None:
+                share = check_number("test_size", test_size, above=0, below=1)
+                rounds.append([make_holdout(share, data, seed)])
+            else:
+                rounds.append(make_folds(cv, data, seed))
+            limits.check_cells("The splits", data.n_rows, repeats * len(rounds[0]), "Use fewer.")
+        folds = [fold for folds in rounds for fold in folds]
+        _check_groups_are_whole(data, folds)
+        return cls(data, folds, np.repeat(np.arange(repeats), list(map(len, rounds))))
+
+    @cached_property
+    def tested(self) -> Indices:
+        """The test rows of every fold, one fold after another."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def fold_of(self) -> Indices:
+        """The fold of each entry in `tested`."""
+        return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
+
+    @cached_property
+    def first_tests(self) -> Indices:
+        """Entries in `tested`, by ascending row: each row's first test in the first repeat."""
+        return np.unique(self.tested[self.repeat[self.fold_of] == 0], return_index=True)[1]
+
+    def once_per_row(self, by_fold: list[Any]) -> Array:
+        """Gather what each fold said of its test rows, keeping the `first_tests`."""
+        return np.concatenate(by_fold[: np.count_nonzero(self.repeat == 0)])[self.first_tests]
+
+    def losses(self, predicted: list[Array], loss: Floats) -> Floats:
+        """The loss of each entry in `tested`."""
+        losses: Floats = loss[self.data.y[self.tested], np.concatenate(predicted)]
+        return losses
+
+    def __str__(self) -> str:
+        n_repeats = int(self.repeat[-1]) + 1
+        n_folds = len(self.folds) // n_repeats
+        if n_folds > 1:
+            text = f"{n_folds:,} folds"
+        else:
+            train, test = self.folds[0]
+            text = f"a split into {len(train):,} training and {len(test):,} test rows"
+        text += f", drawn {n_repeats:,} times" if n_repeats > 1 else ""
+        return text + ("" if self.data.groups is None else ", keeping groups whole")
+
+
+def mean_loss(data: Data, rows: Indices, predicted: Array, loss: Floats) -> float:
+    return float(np.average(loss[data.y[rows], predicted], weights=data.weight[rows]))
+
+
+def _check_groups_are_whole(data: Data, folds: list[Fold]) -> None:
+    if data.groups is None:
+        return
+    for train, test in folds:
+        leaked = np.isin(data.groups[test], data.groups[train])
+        if leaked.any():
+            raise ValueError(
+                f"cv tests row {data.origin[test[leaked.argmax()]]} on a fit to other rows of its "
+                "group. With groups, give cv as a number of folds or a splitter that keeps them "
+                "whole."
+            )

@@ -1,0 +1,104 @@
+"""What the models that wrap another have in common."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from separatrix._base.data import Data, Encoded
+from separatrix._base.estimator import Classifier
+from separatrix._base.job import Job
+from separatrix._base.notices import each_warning_once
+from separatrix._base.parameters import is_model
+from separatrix._base.stored import require
+from separatrix._base.types import Matrix, TableLike, VectorLike
+from separatrix._core.runtime import Run
+from separatrix.selection.fitting import check_model, read_for, which_are_ours
+from separatrix.selection.foreign import DataWithTable, input_tag
+
+
+class Wrapper(Classifier):
+    """A model that leaves reading tables at prediction to the fitted model inside it.
+
+    Its `_proba`, `_margin` and `_decide` therefore get the table as it came.
+    """
+
+    _missing_values = "delegated"
+
+    estimator: Any
+
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
+        *,
+        groups: VectorLike | None = None,
+    ) -> Self:
+        """Fit the model. If that fails or is interrupted, the model stays as it was.
+
+        Parameters
+        ----------
+        X : table
+            Whatever the wrapped model takes.
+        y : array-like
+            One label per row.
+        sample_weight : array-like, optional
+            How many times each row counts.
+        groups : array-like, optional
+            A label per row, such as the patient. A group is never on both sides of a fold.
+        """
+        with each_warning_once(), self._job() as job:
+            return self._fit_in_job(read_for([self], X, y, sample_weight, groups, job), job)
+
+    def _fitted_model(self) -> Any:
+        """The model that predicts."""
+        raise NotImplementedError
+
+    def _wrapped(self) -> list[Any]:
+        """The unfitted models that `fit` will copy."""
+        return [check_model("estimator", self.estimator)]
+
+    def _inner(self) -> Any:
+        return self._fitted_model() if self.__sklearn_is_fitted__() else self.estimator
+
+    def _fit_in_job(self, data: Data, job: Job) -> Self:
+        if not isinstance(data, DataWithTable) and not all(which_are_ours([self])):
+            # Inside an ensemble there is no other table than the encoded one.
+            data = DataWithTable.of(data, data.X, np.arange(data.n_rows))
+        return super()._fit_in_job(data, job)
+
+    def _encode(self, table: TableLike, run: Run) -> Matrix:
+        if type(table) is Encoded and not self._ends_in_ours():
+            return super()._encode(table, run)
+        return table
+
+    def _ends_in_ours(self) -> bool:
+        inner = self._inner()
+        return (
+            inner._ends_in_ours() if isinstance(inner, Wrapper) else isinstance(inner, Classifier)
+        )
+
+    def _inner_summary(self) -> tuple[str, Any]:
+        inner = self._fitted_model()
+        return "The fitted model", inner.summary() if isinstance(inner, Classifier) else repr(inner)
+
+    def _keeps_sparse(self) -> bool:
+        return True
+
+    def _takes_kernel_matrix(self) -> bool:
+        if isinstance(self.estimator, Classifier):
+            return self.estimator._takes_kernel_matrix()
+        return input_tag(self.estimator, "pairwise")
+
+    def _allows_missing(self) -> bool:
+        if isinstance(self.estimator, Classifier):
+            return self.estimator._allows_missing()
+        return input_tag(self.estimator, "allow_nan")
+
+    def _check_fitted_state(self) -> None:
+        inner = self._fitted_model()
+        require(is_model(inner), "it wraps no model")
+        if isinstance(inner, Classifier):
+            alike = np.array_equal(inner.classes_, self.classes_)
+            require(alike, "its classes differ from those of the model inside")
+            require(inner.n_features_in_ == self.n_features_in_, "its counts of columns differ")
