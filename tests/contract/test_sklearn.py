@@ -26,6 +26,8 @@ def differs_by_design(name):
         reason = "folds are drawn by row"
     elif name == "svm":
         reason = "the automatic gamma draws rows"
+    elif name == "logistic":
+        reason = "the check has more columns than rows, which is refused without a penalty"
     else:
         return {}
     return dict.fromkeys(WEIGHT_CHECKS, reason)

@@ -1,3 +1,6 @@
-"""linear."""
+"""Models whose scores are sums of terms."""
 
-__all__: list[str] = []
+from separatrix.linear.least_squares import LeastSquares
+from separatrix.linear.logistic import LogisticRegression
+
+__all__ = ["LeastSquares", "LogisticRegression"]

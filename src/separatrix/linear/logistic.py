@@ -1,0 +1,190 @@
+"""Logistic regression: plain, penalised, or with Firth's correction."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from separatrix._base.aliasing import warn_of_aliased
+from separatrix._base.data import Data
+from separatrix._base.job import Job
+from separatrix._base.notices import listing
+from separatrix._base.settings import check_flag, check_number
+from separatrix._base.stored import require
+from separatrix._base.summary import Summary
+from separatrix._base.types import Missing, Progress
+from separatrix.linear.firth import firth
+from separatrix.linear.logit import LogitClassifier
+from separatrix.linear.newton import (
+    continued,
+    maximum_likelihood,
+    minimise,
+    penalty_matrix,
+    standard_errors,
+    warn_unless_converged,
+)
+from separatrix.linear.penalty import Penalty
+from separatrix.linear.problem import Problem
+
+# With more coefficients than this, ridge regression is quicker without their Hessian.
+_MOST_FOR_NEWTON = 1000
+
+
+class LogisticRegression(LogitClassifier):
+    """Logistic regression for two classes or many, with inference or with a penalty.
+
+    Minimises, as glmnet does, ::
+
+        deviance / (2 W) + alpha * sum_j f_j * (l1_ratio |b_j| + (1 - l1_ratio) b_j^2 / 2)
+
+    where W is the total weight and the intercept is free. With ``alpha=0`` that is R's ``glm``, or
+    ``multinom`` for more than two classes; columns that are aliased or that separate the classes
+    are then named in a warning.
+
+    Parameters
+    ----------
+    alpha : float
+        The strength of the penalty: glmnet's lambda. It must be above 0 if X has more columns than
+        rows, and only then does a sparse X stay sparse.
+    l1_ratio : float
+        0 is ridge, 1 the lasso, and in between the elastic net: glmnet's alpha.
+    penalty_factor : array-like or dict, optional
+        The factors f, one per column of X or by name (1 where not named). They are rescaled to a
+        mean of 1. A factor of 0 frees a column, and infinity leaves it out of a penalised fit.
+    standardize : bool
+        Whether b is the coefficient of a column scaled to unit variance (divisor W).
+    firth : bool
+        Whether to add half the log determinant of the information to the log-likelihood. That
+        lessens the bias in small samples and gives finite estimates under separation. It needs
+        ``alpha=0``.
+    missing : {"error", "impute"}
+        Whether to refuse missing values, or use the training median or a level of their own.
+    n_jobs : int, optional
+        Threads; all usable cores by default.
+    progress : bool or "auto"
+        Whether a long fit shows a progress bar; "auto" means on a terminal or in a notebook.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
+        In the units of X, and 0 where aliased. A category has a term for each level but the first.
+        Of many classes, the first has zeros unless there is a penalty.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+    coef_table_ : Table
+        ``term``, ``estimate``, ``std_error``, ``z``, ``p_value``, ``odds_ratio``, and that ratio's
+        95% Wald limits ``lower`` and ``upper``; with many classes also ``class``, each against the
+        first. Aliased terms have NaN. So do the errors, tests and limits of a penalised fit.
+    deviance_, null_deviance_ : float
+        Minus twice the log-likelihood of this model and of the intercept alone, without penalty.
+    aic_ : float
+        The deviance plus twice the number of coefficients; NaN for a penalised fit.
+    """
+
+    aic_: float
+    _method: str
+    _separating: tuple[str, ...]
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.0,
+        l1_ratio: float = 0.0,
+        penalty_factor: Any = None,
+        standardize: bool = True,
+        firth: bool = False,
+        missing: Missing = "error",
+        n_jobs: int | None = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.standardize = standardize
+        self.firth = firth
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _fit(self, data: Data, job: Job) -> None:
+        alpha = self._checked_alpha(self.alpha)
+        if alpha == 0:
+            _refuse_wide(data.n_rows, data.schema.n_columns)
+            data = data.dense()
+        problem = Problem.of(data, job)
+        penalty = Penalty.checked(problem, self.l1_ratio, self.penalty_factor, self.standardize)
+        self.null_deviance_, self._separating = problem.null_deviance, ()
+        if alpha == 0:
+            self._fit_likelihood(problem, job)
+        else:
+            self._fit_penalised(problem, alpha, penalty.without_aliased(problem, job), job)
+
+    def _checked_alpha(self, value: Any) -> float:
+        alpha = check_number("alpha", value, at_least=0, at_most=1e50)
+        if check_flag("firth", self.firth) and alpha > 0:
+            raise ValueError(f"firth is True and alpha is {alpha:g}. Use one penalty or the other.")
+        return alpha
+
+    def _fit_likelihood(self, problem: Problem, job: Job) -> None:
+        _refuse_wide(problem.n_rows, len(problem.columns))
+        problem.check_size(problem.n_classes - 1)
+        aliased = problem.aliased(job)
+        warn_of_aliased(problem.terms, aliased)
+        held = penalty_matrix(problem, np.where(aliased, np.inf, 0))
+        if self.firth:
+            fit, self._method = firth(problem, held, job), "Firth's correction"
+            warn_unless_converged(problem, fit)
+        else:
+            fit, separating = maximum_likelihood(problem, aliased, job)
+            self._method, self._separating = "maximum likelihood", tuple(separating)
+        self._store_coefficients(problem, fit.beta)
+        self._std_error = standard_errors(problem, fit.factor, np.isfinite(held), job)
+        self.deviance_, self.aic_ = fit.deviance, fit.deviance + 2 * len(fit.factor)
+
+    def _fit_penalised(self, problem: Problem, alpha: float, penalty: Penalty, job: Job) -> None:
+        if penalty.l1_ratio > 0 or not isinstance(problem.X, np.ndarray):
+            raise ValueError("l1_ratio must be 0 and X dense.")
+        ridge = penalty_matrix(problem, alpha * penalty.ridge(problem, job))
+        fit = minimise(problem, ridge, job)
+        if not fit.converged:
+            fit = continued(problem, fit, ridge, job)
+        warn_unless_converged(problem, fit)
+        self._store_coefficients(problem, fit.beta)
+        self._method = f"alpha = {alpha:g}"
+        self.deviance_, self.aic_, self._std_error = fit.deviance, math.nan, None
+
+    def _summary(self) -> Summary:
+        title = f"Logistic regression: {self._method}"
+        if self._std_error is None:
+            parts = self._describe_scores(), self._describe_nonzero(), self._describe_deviance()
+            return Summary(title, *parts)
+        table, notes = self.coef_table_, []
+        if len(aliased := table["term"][np.isnan(table["estimate"])]):
+            notes.append(f"Aliased, and left out: {listing(list(dict.fromkeys(aliased)), 10)}.")
+        if self._separating:
+            notes.append(
+                f"The classes are separated by {listing(self._separating, 10)}: the estimate is "
+                "infinite, and these tests mean nothing."
+            )
+        return Summary(
+            title,
+            self._describe_scores(),
+            ("Coefficients, with 95% limits of the odds ratios", table),
+            f"{self._describe_deviance()} AIC {self.aic_:.7g}.",
+            *notes,
+        )
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        require(isinstance(self.aic_, float), "its AIC is not a number")
+        require(
+            all(type(t) is str for t in (self._method, *self._separating)), "a name is not text"
+        )
+
+
+def _refuse_wide(n_rows: int, n_columns: int) -> None:
+    if n_columns > n_rows:
+        raise ValueError(
+            f"X has more columns than rows ({n_columns:,} and {n_rows:,}, counting a column for "
+            "each level), so the estimate without a penalty does not exist. Use alpha > 0, or let "
+            "LogisticRegressionCV choose it."
+        )

@@ -1,0 +1,78 @@
+"""What a fitted logistic model offers, however its penalty was chosen."""
+
+import math
+
+import numpy as np
+
+from separatrix._base.notices import listing
+from separatrix._base.softmax import softmax
+from separatrix._base.stored import require, require_array
+from separatrix._base.table import Table
+from separatrix._base.types import Floats, Matrix
+from separatrix._core.runtime import Run
+from separatrix.linear.scores import LinearClassifier
+
+_NORMAL_975 = 1.959963984540054
+
+
+class LogitClassifier(LinearClassifier):
+    """A linear model whose scores are log-odds."""
+
+    deviance_: float
+    null_deviance_: float
+    _std_error: Floats | None  # shaped as `_estimates`; None if penalised, NaN where aliased
+
+    @property
+    def coef_table_(self) -> Table:
+        """The estimates with their Wald tests, odds ratios, and the 95% limits of those."""
+        self._require_fitted()
+        estimate, error = self._estimates(), self._std_error
+        against_first = error is not None and len(estimate) > 1
+        if error is None:
+            error = np.full(estimate.shape, np.nan)
+        else:
+            estimate[np.isnan(error)] = np.nan
+        z = estimate / error
+        with np.errstate(over="ignore"):
+            columns = {
+                "estimate": estimate,
+                "std_error": error,
+                "z": z,
+                "p_value": np.array([math.erfc(abs(t) / math.sqrt(2)) for t in z.flat]).reshape(
+                    z.shape
+                ),
+                "odds_ratio": np.exp(estimate),
+                "lower": np.exp(estimate - _NORMAL_975 * error),
+                "upper": np.exp(estimate + _NORMAL_975 * error),
+            }
+        return self._term_table(columns, first_score=int(against_first))
+
+    def _proba(self, X: Matrix, run: Run) -> Floats:
+        return softmax(self._margin(X, run))
+
+    def _describe_scores(self) -> str:
+        first, second = (listing([label]) for label in self.classes_[:2])
+        if len(self.classes_) == 2:
+            return f"Log-odds of {second} against {first}, from {self._n_rows:,} rows."
+        against = "" if self._std_error is None else f" against {first}"
+        return f"Log-odds of {len(self.classes_)} classes{against}, from {self._n_rows:,} rows."
+
+    def _describe_nonzero(self) -> tuple[str, Table]:
+        """A penalty biases the estimates, so they come without tests."""
+        table = self.coef_table_
+        shown = [name for name in ("class", "term", "estimate", "odds_ratio") if name in table]
+        caption = (
+            f"Coefficients ({np.count_nonzero(self.coef_):,} of {self.coef_.size:,} are not 0)"
+        )
+        return caption, table[shown][table["estimate"] != 0]
+
+    def _describe_deviance(self) -> str:
+        return f"Deviance {self.deviance_:.7g}; null deviance {self.null_deviance_:.7g}."
+
+    def _check_fitted_state(self) -> None:
+        super()._check_fitted_state()
+        for deviance in (self.deviance_, self.null_deviance_):
+            require(isinstance(deviance, float), "a deviance is not a number")
+        if self._std_error is not None:
+            shape = len(self.coef_), self._design.width + 1
+            require_array("the standard errors", self._std_error, np.float64, *shape)

@@ -1,0 +1,98 @@
+"""The elastic-net penalty on glmnet's scale."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from separatrix._base.aliasing import warn_of_aliased
+from separatrix._base.notices import listing
+from separatrix._base.settings import as_floats, check_flag, check_number
+from separatrix._base.types import Floats, Mask
+from separatrix._core.runtime import Run
+from separatrix.linear.newton import maximum_likelihood
+from separatrix.linear.problem import Problem
+
+# Past these a penalty is as good as infinite, or none, and its square would leave float64.
+_SMALLEST_UNIT, _LARGEST_UNIT = 1e-50, 1e50
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """alpha * sum of factor * (l1_ratio |b| + (1 - l1_ratio) b^2 / 2) over the design columns.
+
+    b is the coefficient of a column of unit variance if `standardize`, or else of the column as it
+    was given.
+    """
+
+    l1_ratio: float
+    factor: Floats  # infinite for a column that is left out
+    standardize: bool
+
+    @classmethod
+    def checked(cls, problem: Problem, l1_ratio: Any, factor: Any, standardize: Any) -> Self:
+        return cls(
+            check_number("l1_ratio", l1_ratio, at_least=0, at_most=1),
+            _factors(factor, problem),
+            check_flag("standardize", standardize),
+        )
+
+    def without_aliased(self, problem: Problem, run: Run) -> "Penalty":
+        """Columns with no penalty can still be aliased or separate the classes; warn if so."""
+        free: Mask = self.factor == 0
+        if not free.any():
+            return self
+        part = problem.only(free)
+        part.check_size(problem.n_classes - 1)
+        aliased = part.aliased(run)
+        warn_of_aliased(part.terms, aliased)
+        maximum_likelihood(part, aliased, run)
+        factor = self.factor.copy()
+        factor[part.columns[aliased]] = np.inf
+        return Penalty(self.l1_ratio, factor, self.standardize)
+
+    def given_units(self, problem: Problem) -> Floats | None:
+        """Return b over the coefficient of z, unless that is the spread of z."""
+        return None if self.standardize else np.clip(problem.scale, _SMALLEST_UNIT, _LARGEST_UNIT)
+
+    def ridge(self, problem: Problem, run: Run) -> Floats:
+        """Return what multiplies alpha and a squared coefficient of z, beside the deviance."""
+        units = self.given_units(problem)
+        if units is None:
+            squares = problem.moments(run, diagonal=True)[1]
+        else:
+            squares = problem.total_weight * units**2
+        left_out = problem.constant | (squares <= 0)
+        return np.where(left_out, np.inf, self.factor * np.where(left_out, 1, squares))
+
+
+def _factors(given: Any, problem: Problem) -> Floats:
+    """Return one per design column, rescaled as glmnet does to a mean of 1."""
+    design = problem.design
+    if given is None:
+        return np.ones(design.width)
+    names = design.schema.names
+    if isinstance(given, Mapping):
+        if strangers := sorted(given.keys() - set(names), key=str):
+            raise ValueError(
+                f"penalty_factor names {listing(strangers)}, but the columns are {listing(names)}."
+            )
+        given = [given.get(name, 1) for name in names]
+    factor = as_floats("penalty_factor", given)
+    if factor.shape != (len(names),):
+        raise ValueError(
+            f"penalty_factor has shape {factor.shape}, but X has {len(names)} columns. Give one "
+            "factor per column, or a dict by name; a category's levels share its factor."
+        )
+    if not np.all(factor >= 0):
+        j = np.argmin(factor >= 0)
+        raise ValueError(f"penalty_factor is {factor[j]} for {names[j]!r}. It must be at least 0.")
+    factor = factor[design.source]
+    if not np.any(np.isfinite(factor) & (factor > 0)):
+        raise ValueError(
+            "penalty_factor leaves no column penalised. Give one a finite factor above 0, or fit "
+            "LogisticRegression(alpha=0)."
+        )
+    counted = np.where(np.isinf(factor), 1, factor)
+    return np.asarray(factor / np.sum(counted / len(counted)))

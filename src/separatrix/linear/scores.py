@@ -1,0 +1,75 @@
+"""What the models with linear scores share."""
+
+import numpy as np
+
+from separatrix._base.design import Design
+from separatrix._base.estimator import Classifier
+from separatrix._base.stored import require, require_array
+from separatrix._base.table import Table
+from separatrix._base.types import Array, Floats, Matrix
+from separatrix._core import glm
+from separatrix._core.runtime import Run
+from separatrix.linear.problem import Problem
+
+
+class LinearClassifier(Classifier):
+    """Scores are taken about the columns' centre, where an offset cancels nothing."""
+
+    coef_: Floats
+    intercept_: Floats
+    _design: Design
+    _centre: Floats
+    _at_centre: Floats
+    _n_rows: int
+
+    def _store_coefficients(self, problem: Problem, beta: Floats) -> None:
+        self._design, self._n_rows = problem.design, problem.n_rows
+        self._centre, self._at_centre = problem.centre.copy(), beta[:, -1].copy()
+        self.coef_ = np.ascontiguousarray(beta[:, :-1] * problem.scale)
+        self.intercept_ = self._at_centre - self.coef_ @ self._centre
+
+    def _keeps_sparse(self) -> bool:
+        return True
+
+    def _margin(self, X: Matrix, run: Run) -> Floats:
+        X = self._design.matrix(X)
+        if isinstance(X, np.ndarray):
+            scores = glm.linear_scores(run, X, self._centre, self.coef_, self._at_centre)
+        else:
+            scores = X @ self.coef_.T + self.intercept_
+        if not np.isfinite(scores).all():
+            raise ValueError(
+                f"Row {np.argmin(np.isfinite(scores).all(axis=1))} of X has values so large that "
+                "its score overflows. Check that its units are those of training."
+            )
+        return scores[:, 0] if len(self.coef_) == 1 else scores
+
+    def _term_table(self, columns: dict[str, Array], first_score: int = 0) -> Table:
+        """Stack arrays that have a row per score and the intercept first, and label them."""
+        terms = np.array(["intercept", *self._design.terms], dtype=object)
+        labels = {"term": np.tile(terms, len(self.coef_) - first_score)}
+        if len(self.coef_) > 1:
+            labels = {"class": np.repeat(self.classes_[first_score:], len(terms))} | labels
+        return Table(labels | {name: v[first_score:].ravel() for name, v in columns.items()})
+
+    def _estimates(self) -> Floats:
+        return np.column_stack([self.intercept_, self.coef_])
+
+    def _check_fitted_state(self) -> None:
+        require(isinstance(self._design, Design), "it does not describe its terms")
+        schema, own = self._design.schema, self._schema
+        require(
+            (schema.n_columns, schema.levels) == (own.n_columns, own.levels),
+            "its terms do not match its columns",
+        )
+        n_scores, width = 1 if len(self.classes_) == 2 else len(self.classes_), self._design.width
+        shapes = {
+            "coef_": (n_scores, width),
+            "intercept_": (n_scores,),
+            "_centre": (width,),
+            "_at_centre": (n_scores,),
+        }
+        for name, shape in shapes.items():
+            array = getattr(self, name)
+            require_array(name, array, np.float64, *shape)
+            require(np.isfinite(array).all(), f"{name} is not finite")
