@@ -9,7 +9,7 @@ from separatrix._base.job import Job
 from separatrix._base.notices import Notice, each_warning_once
 from separatrix._base.parallel import map_on_backend
 from separatrix._base.parameters import clone
-from separatrix._base.settings import check_loss, check_seed
+from separatrix._base.settings import check_loss, check_number, check_seed
 from separatrix._base.table import Table
 from separatrix._base.types import (
     Array,
@@ -79,6 +79,8 @@ def compare(
     progress : bool or "auto", default "auto"
     """
     seed = check_seed(random_state)
+    if cv is None:
+        test_size = check_number("test_size", test_size, above=0, below=1)
     models = one_of_each_family(loss, seed) if models is None else _checked(models)
     with Job(n_jobs, progress, "compare") as job:
         with each_warning_once() as of_data:

@@ -10,7 +10,7 @@ import numpy as np
 from separatrix._base import limits
 from separatrix._base.data import Data
 from separatrix._base.folds import Fold, make_folds, make_holdout
-from separatrix._base.settings import check_integer, check_number, check_seed
+from separatrix._base.settings import check_integer, check_seed
 from separatrix._base.types import Array, Floats, FoldsLike, Indices, RandomState
 
 _MOST_REPEATS = 10_000
@@ -45,8 +45,7 @@ class Splits:
         rounds = []
         for seed in seeds:
             if cv is None and test_size is not None:
-                share = check_number("test_size", test_size, above=0, below=1)
-                rounds.append([make_holdout(share, data, seed)])
+                rounds.append([make_holdout(test_size, data, seed)])
             else:
                 rounds.append(make_folds(cv, data, seed))
             limits.check_cells("The splits", data.n_rows, repeats * len(rounds[0]), "Use fewer.")

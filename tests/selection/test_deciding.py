@@ -1,0 +1,139 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from support.models import mixed, numbers, outputs
+from support.spies import Echo
+
+import separatrix as sx
+
+X, y = numbers()
+COSTS = np.array([[0, 1], [10, 0]])
+WRAPPERS = {
+    "tuned": lambda model: sx.Tuned(model, {}, cv=2),
+    "calibrated": lambda model: sx.Calibrated(model, cv=2),
+    "minimum-risk": lambda model: sx.MinimumRisk(model, COSTS),
+    "nested": lambda model: sx.MinimumRisk(sx.Calibrated(sx.Tuned(model, {}, cv=2), cv=2), COSTS),
+}
+
+
+def test_minimum_risk_beats_the_usual_cut_and_nears_the_bayes_risk():
+    train = sx.datasets.simulate(2000, shape="quadratic")[:2]
+    X_test, y_test, proba = sx.datasets.simulate(20_000, shape="quadratic", random_state=1)
+    model = sx.MinimumRisk(sx.QDA(), COSTS).fit(*train)
+    assert_array_equal(model.predict(X_test), model.predict_proba(X_test)[:, 1] > 1 / 11)
+    assert "above 0.09091" in model.summary()
+    cost, usual = (COSTS[y_test, m.predict(X_test)].mean() for m in (model, model.estimator_))
+    assert cost < 0.6 * usual
+    assert cost == pytest.approx(sx.bayes_error(proba, COSTS), abs=0.025)  # 3 standard errors
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_calibration_lowers_naive_bayes_log_loss(method, n_classes):
+    def echoed(seed):  # naive Bayes takes each copy of a column as fresh evidence
+        table, labels, _ = sx.datasets.simulate(
+            3000, shape="linear", n_classes=n_classes, random_state=seed
+        )
+        return np.tile(table, 4), labels
+
+    (X_train, y_train), (X_test, y_test) = echoed(0), echoed(1)
+    model = sx.Calibrated(sx.NaiveBayes(), method=method).fit(X_train, y_train)
+    raw, mapped = (
+        sx.calibration(y_test, m.predict_proba(X_test)) for m in (model.estimator_, model)
+    )
+    assert mapped.log_loss < 0.75 * raw.log_loss
+    assert np.max(raw.slope) < 0.4
+    assert_allclose(mapped.slope, 1, atol=0.25)  # scaling to a sum of 1 bends each map a little
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_maps_match_scikit_learns(method, n_classes):
+    table, labels = numbers(600, n_classes)
+    settings = {"method": method, "cv": KFold(4)}
+    found = sx.Calibrated(SVC(), **settings).fit(table, labels).predict_proba(X)
+    theirs = CalibratedClassifierCV(SVC(), ensemble=False, **settings).fit(table, labels)
+    # Their sigmoid stops at a gradient of 1e-6. Our isotonic maps keep 1/(n + 2) from 0 and 1.
+    assert_allclose(found, theirs.predict_proba(X), atol=1e-5 if method == "sigmoid" else 0.012)
+    assert found.min() > 0
+
+
+def test_the_sigmoid_of_a_probability_acts_on_its_log_odds():
+    held_out = cross_val_predict(sx.QDA(), X, y, cv=KFold(3), method="predict_proba")
+    target = np.where(y, 121 / 122, 1 / 122)
+    log_odds = np.log(held_out[:, 1:] / held_out[:, :1])
+    line = LogisticRegression(C=np.inf, tol=1e-10).fit(
+        np.tile(log_odds, (2, 1)), np.repeat([1, 0], 240), np.append(target, 1 - target)
+    )
+    model = sx.Calibrated(sx.QDA(), cv=KFold(3)).fit(X, y)
+    raw = model.estimator_.predict_proba(X)
+    expected = expit(line.decision_function(np.log(raw[:, 1:] / raw[:, :1])))
+    # Ours holds the very largest log-odds at that of half the least out-of-fold probability.
+    assert_allclose(model.predict_proba(X)[:, 1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+def test_a_model_that_fits_noise_perfectly_is_calibrated_to_a_coin(method):
+    noise = np.random.default_rng(0).normal(size=(2000, 3))
+    model = sx.Calibrated(DecisionTreeClassifier(random_state=0), method=method)
+    proba = model.fit(noise, np.arange(2000) % 2).predict_proba(noise)
+    assert_allclose(proba, 0.5, atol=0.05)  # 3 standard errors of a share of 1000 rows
+
+
+def test_an_isotonic_model_is_saved_and_checked(tmp_path):
+    model = sx.MinimumRisk(sx.Calibrated(sx.SVM(), method="isotonic"), COSTS).fit(X, y)
+    sx.save(model, tmp_path / "model")
+    loaded = sx.load(tmp_path / "model")
+    assert_array_equal(outputs(loaded, X), outputs(model, X))
+    assert "Isotonic" in loaded.summary()
+    model.estimator_._maps[0].proba[0] = 2
+    sx.save(model, tmp_path / "model")
+    with pytest.raises(sx.ModelFileError, match="not probabilities"):
+        sx.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("kind", WRAPPERS)
+def test_a_wrapper_hands_a_frame_to_a_pipeline(kind, tmp_path):
+    columns, labels = mixed()
+    frame = pd.DataFrame(columns, index=np.arange(300)[::-1])
+    encoder = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    model = WRAPPERS[kind](make_pipeline(encoder, LogisticRegression())).fit(frame, labels)
+    assert model.feature_names_in_.tolist() == list(columns)
+    assert sx.roc(labels, model.predict_proba(frame)).auc > 0.85
+    assert sx.roc(labels, sx.cross_validate(model, frame, labels, cv=2).proba).auc > 0.85
+    assert "Pipeline" in model.summary()
+    with pytest.raises(ValueError, match="Cannot save"):
+        sx.save(model, tmp_path / "model")
+
+
+def test_a_wrapper_of_another_librarys_model_can_be_bagged():
+    columns, labels = mixed()
+    columns["site"][0] = "coast"  # samples that lack it number the other levels differently
+    plain, wrapped = (
+        sx.Bagging(model, n_estimators=8).fit(columns, labels).predict_proba(columns)
+        for model in (
+            sx.Tuned(LogisticRegression(), {}, cv=2),
+            sx.MinimumRisk(LogisticRegression(), None),
+        )
+    )
+    assert_allclose(plain, wrapped)
+    assert sx.roc(labels, wrapped).auc > 0.85
+
+
+def test_a_model_without_the_needed_scores_is_refused():
+    with pytest.raises(ValueError, match="Wrap it in Calibrated"):
+        sx.MinimumRisk(sx.SVM(), COSTS).fit(X, y)
+    with pytest.raises(ValueError, match="no scores to calibrate"):
+        sx.Calibrated(Echo()).fit(X, y)
+    with pytest.raises(ValueError, match="6 columns for 4 classes"):
+        sx.Calibrated(SVC(decision_function_shape="ovo")).fit(X, np.arange(240) % 4)
