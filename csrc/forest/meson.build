@@ -1,2 +1,1 @@
-core_sources += files()
-simd_sources += files()
+core_sources += files('forest.c', 'out_of_bag.c', 'permutation.c')

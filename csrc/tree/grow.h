@@ -24,13 +24,22 @@ typedef struct {
      * up to max_surrogates stand-ins. Without, they go to the side that gains more. */
     bool surrogates;
     ptrdiff_t max_surrogates;
+    bool class_masses; /* keep them for every node; not with `shares` */
 } sx_tree_plan;
+
+/* The risk that a unit of weight bears. */
+static inline double sx_cost(const sx_tree_plan *plan, int32_t truth, int32_t prediction) {
+    double loss =
+        plan->loss ? plan->loss[truth * plan->n_classes + prediction] : truth != prediction;
+    return plan->risk_factor ? loss * plan->risk_factor[truth] : loss;
+}
 
 /* Of each node of the tree last grown. */
 typedef struct {
     double risk;    /* if the node were a leaf */
     double stopped; /* the part of it from rows that go to neither child */
     double gain;    /* the fall in weight times impurity; 0 for a leaf */
+    double margin;  /* from a cut down to the nearest value in the node */
     int32_t n_rows, label;
 } sx_node_facts;
 
@@ -39,6 +48,7 @@ typedef struct {
     sx_trees trees;
     ptrdiff_t n_nodes;
     const sx_node_facts *facts;
+    const double *class_masses;     /* [node * n_classes + class], with the risk factors */
     const double *surrogate_scores; /* each one's adjusted agreement */
 } sx_grown;
 

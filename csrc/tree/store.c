@@ -5,7 +5,7 @@
 
 #include "runtime/matrix.h"
 
-static sx_status reserve_nodes(sx_store *store, ptrdiff_t count) {
+sx_status sx_reserve_nodes(sx_store *store, ptrdiff_t count) {
     ptrdiff_t n = store->n_nodes, room = sx_max(n + count, 2 * store->node_room);
     if (n + count <= store->node_room) return SX_OK;
     sx_node *nodes = sx_retake(&store->arena, store->nodes, n, room, sizeof *nodes);
@@ -30,7 +30,7 @@ static sx_status reserve_levels(sx_store *store, ptrdiff_t count) {
 
 sx_status sx_add_nodes(sx_store *store, ptrdiff_t count) {
     if (store->n_nodes + count - sx_open_root(store) > INT32_MAX) return SX_NO_MEMORY;
-    SX_TRY(reserve_nodes(store, count));
+    SX_TRY(sx_reserve_nodes(store, count));
     for (; count > 0; count--, store->n_nodes++) {
         store->nodes[store->n_nodes] = (sx_node){SX_LEAF, 0};
         store->values[store->n_nodes] = 0;
@@ -62,7 +62,7 @@ sx_status sx_close_tree(sx_store *store) {
 
 sx_status sx_append_trees(sx_store *store, const sx_trees *from) {
     if (from->n_trees == 0) return SX_OK;
-    SX_TRY(reserve_nodes(store, (ptrdiff_t)from->starts[from->n_trees]));
+    SX_TRY(sx_reserve_nodes(store, (ptrdiff_t)from->starts[from->n_trees]));
     SX_TRY(reserve_levels(store, from->n_levels));
     double moved_by = (double)store->n_levels;
     for (ptrdiff_t i = 0; i < from->n_levels; i++)

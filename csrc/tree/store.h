@@ -55,6 +55,9 @@ typedef struct {
     sx_arena arena;
 } sx_store;
 
+/* Makes room for `count` more nodes. */
+sx_status sx_reserve_nodes(sx_store *store, ptrdiff_t count);
+
 /* Adds `count` nodes to the open tree, as leaves of key 0 and value 0. The arrays may move. */
 sx_status sx_add_nodes(sx_store *store, ptrdiff_t count);
 

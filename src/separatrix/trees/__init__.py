@@ -1,3 +1,5 @@
-"""trees."""
+"""The classification tree, and the parts of it that ensembles share."""
 
-__all__: list[str] = []
+from separatrix.trees.tree import ClassificationTree
+
+__all__ = ["ClassificationTree"]

@@ -32,6 +32,11 @@ class TreeStore(Stored):
         """Making it checks every type, shape and index."""
         return Walker(**self._state())
 
+    def subset(self, node: int) -> Codes:
+        """Return twice each level that a split knows, plus 1 if it goes right."""
+        start = int(self.values[node])
+        return self.levels[start + 1 : start + 1 + self.levels[start]]
+
     def require_summable(self, n_columns: int, n_outputs: int) -> None:
         """After loading, require that `walker.add_leaves` can serve a model of this size."""
         require(self.surrogate_starts is None, "its trees have surrogates")

@@ -1,0 +1,43 @@
+/* Rules out most cuts of several numeric columns at once, from histograms of their bins.
+ *
+ * The bounds allow for their own rounding, so the best cut and all that tie with it always remain:
+ * the instruction set changes how many candidates there are, but never the tree. */
+#ifndef SX_SCREEN_H
+#define SX_SCREEN_H
+#include "runtime/cpu.h"
+#include "tree/question.h"
+
+enum {
+    SX_SCREEN_LANES = 8,                     /* at most */
+    SX_SCREEN_CELLS = 258 * SX_SCREEN_LANES, /* for each group */
+    SX_SCREEN_YIELD = 64 * SX_SCREEN_LANES,  /* the most candidates from one call */
+    SX_SCREEN_ROOM = 4 * SX_SCREEN_YIELD,
+};
+
+/* The cuts among the rows of bins `low` to `high`. Both of these have rows. */
+typedef struct {
+    double most; /* none gains more */
+    int32_t column;
+    uint8_t low, high;
+} sx_candidate;
+
+typedef struct {
+    int32_t *cells; /* aligned, and all zero between calls */
+    sx_candidate *candidates;
+    ptrdiff_t n_candidates;
+    /* Cuts that gain less are dropped. It rises to a gain that some cut is sure to reach, unless
+     * the best cut of `each_column` is wanted. */
+    double floor;
+    bool each_column;
+} sx_screen;
+
+typedef struct {
+    int n_lanes;
+    /* Appends the candidates of up to n_lanes columns. */
+    void (*screen)(sx_screen *screen, const sx_question *question, const sx_bins *bins,
+                   bool between_bins, const int32_t *columns, int n_columns);
+} sx_screen_kernels;
+
+SX_DECLARE_KERNELS(sx_screen_kernels)
+
+#endif

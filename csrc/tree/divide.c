@@ -1,0 +1,160 @@
+/* Sends the samples of a node to its children. */
+#include <string.h>
+
+#include "tree/grower.h"
+#include "tree/walk.h"
+
+/* Returns the number of samples that the split leaves undecided. */
+static ptrdiff_t find_sides(sx_grower *grower, const sx_sample *samples, ptrdiff_t n,
+                            const sx_split *split, double value) {
+    const sx_bins *bins = grower->plan->bins;
+    const sx_layout layout = sx_layout_for(bins, n);
+    const uint8_t *codes = layout.start + split->column * layout.column_step;
+    const bool subset = split->flags & SX_SUBSET;
+    const int last_left = split->bin, mixed = split->within_bin ? split->bin : SX_MISSING_BIN;
+    uint8_t *sides = grower->sides;
+    ptrdiff_t n_undecided = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        int bin = codes[samples[i].row * layout.row_step];
+        sides[i] = bin > last_left;
+        if (!subset && bin != mixed && bin != SX_MISSING_BIN) continue;
+        double x = *sx_cell(&bins->x, samples[i].row, split->column);
+        sides[i] = (uint8_t)sx_side_of(split->flags, value, grower->store.levels, x);
+        n_undecided += sides[i] == SX_UNDECIDED;
+    }
+    return n_undecided;
+}
+
+/* Poses the question of agreeing with the sides. */
+static void ask_for_agreement(sx_grower *grower, const sx_sample *samples, ptrdiff_t n) {
+    sx_group *groups = grower->groups;
+    ptrdiff_t n_rows = 0;
+    for (int side = SX_LEFT; side <= SX_RIGHT; side++) {
+        ptrdiff_t start = n_rows;
+        for (ptrdiff_t i = 0; i < n; i++) {
+            grower->spare[n_rows] = samples[i];
+            n_rows += grower->sides[i] == side;
+        }
+        groups[side] = (sx_group){n_rows, 0, 1, side};
+        for (ptrdiff_t i = start; i < n_rows; i++) groups[side].weight += grower->spare[i].weight;
+    }
+    double total = groups[0].weight + groups[1].weight;
+    grower->search.question = (sx_question){.samples = grower->spare,
+                                            .groups = groups,
+                                            .n_rows = n_rows,
+                                            .min_leaf = 2,
+                                            .n_groups = 2,
+                                            .total = total,
+                                            .lightest = grower->lightest,
+                                            .heaviest = sx_smaller(grower->heaviest, total),
+                                            .whole = grower->whole_weights,
+                                            .criterion = SX_AGREEMENT,
+                                            .missing_aside = true};
+}
+
+static sx_status follow_surrogates(sx_run *run, sx_grower *grower, const sx_pending *parent,
+                                   int32_t primary) {
+    const sx_sample *samples = grower->samples + parent->start;
+    const sx_matrix *x = &grower->plan->bins->x;
+    ptrdiff_t most = sx_min(grower->plan->max_surrogates, x->n_columns), n_found;
+    SX_RESERVE(&grower->arena, grower->surrogates, grower->surrogate_room,
+               grower->n_surrogates + most);
+    sx_surrogate *found = grower->surrogates + grower->n_surrogates;
+    ask_for_agreement(grower, samples, parent->n_rows);
+    SX_TRY(sx_find_surrogates(run, &grower->search, primary, most, grower->ranking, &grower->store,
+                              found, &n_found));
+    grower->n_surrogates += n_found;
+    for (ptrdiff_t s = 0; s < n_found; s++) found[s].node = (int32_t)parent->node;
+    for (ptrdiff_t i = 0; i < parent->n_rows; i++)
+        for (ptrdiff_t s = 0; s < n_found && grower->sides[i] == SX_UNDECIDED; s++)
+            grower->sides[i] =
+                (uint8_t)sx_side_of(found[s].rule, found[s].value, grower->store.levels,
+                                    *sx_cell(x, samples[i].row, found[s].rule & SX_KEY));
+    return SX_OK;
+}
+
+/* The bits that send a row to the side with more weight, or stop it if there is none. */
+static int32_t majority_flags(const sx_grower *grower, const sx_sample *samples, ptrdiff_t n) {
+    static const double sign[] = {[SX_LEFT] = -1, [SX_RIGHT] = 1, [SX_UNDECIDED] = 0};
+    double lead = 0, total = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        lead += sign[grower->sides[i]] * samples[i].weight;
+        total += samples[i].weight;
+    }
+    if (fabs(lead) <= 1e-12 * total) return SX_MISSING_STOPS;
+    return lead > 0 ? SX_MISSING_RIGHT : 0;
+}
+
+/* Gives the undecided samples a side, or drops them. Returns how many samples remain. */
+static ptrdiff_t settle(sx_grower *grower, const sx_pending *parent, int32_t flags) {
+    const sx_tree_plan *plan = grower->plan;
+    sx_sample *samples = grower->samples + parent->start;
+    sx_node_facts *facts = &grower->facts[parent->node];
+    ptrdiff_t n = 0;
+    for (ptrdiff_t i = 0; i < parent->n_rows; i++) {
+        uint8_t side = grower->sides[i];
+        if (side == SX_UNDECIDED && flags & SX_MISSING_STOPS) {
+            facts->stopped += samples[i].weight * sx_cost(plan, samples[i].label, facts->label);
+            continue;
+        }
+        grower->sides[n] = side == SX_UNDECIDED ? (flags & SX_MISSING_RIGHT) != 0 : side;
+        samples[n++] = samples[i];
+    }
+    return n;
+}
+
+static ptrdiff_t partition(sx_sample *samples, const uint8_t *sides, ptrdiff_t n,
+                           sx_sample *spare) {
+    ptrdiff_t n_right = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        sx_sample sample = samples[i];
+        samples[i - n_right] = spare[n_right] = sample;
+        n_right += sides[i];
+    }
+    memcpy(samples + n - n_right, spare, (size_t)n_right * sizeof *samples);
+    return n_right;
+}
+
+sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, const sx_split *split,
+                    ptrdiff_t *n_left, ptrdiff_t *n_right) {
+    sx_store *store = &grower->store;
+    sx_sample *samples = grower->samples + parent->start;
+    ptrdiff_t n = parent->n_rows;
+    double value = split->cut;
+    int32_t flags = split->flags;
+    if (flags & SX_SUBSET)
+        SX_TRY(sx_add_subset(store, grower->search.entries, grower->search.n_entries, &value));
+    ptrdiff_t n_undecided = find_sides(grower, samples, n, split, value);
+    if (grower->plan->surrogates) {
+        flags = (flags & SX_SUBSET) | majority_flags(grower, samples, n);
+        if (grower->plan->max_surrogates)
+            SX_TRY(follow_surrogates(run, grower, parent, split->column));
+    }
+    if (n_undecided) n = settle(grower, parent, flags);
+    *n_right = partition(samples, grower->sides, n, grower->spare);
+    *n_left = n - *n_right;
+    store->nodes[parent->node] = (sx_node){split->column | flags, (int32_t)store->n_nodes};
+    store->values[parent->node] = value;
+    return SX_OK;
+}
+
+sx_status sx_list_surrogates(sx_grower *grower, sx_grown *grown) {
+    sx_arena *arena = &grower->listing;
+    ptrdiff_t n = grower->n_surrogates;
+    sx_release(arena);
+    int64_t *starts = SX_TAKE_ZEROED(arena, int64_t, grown->n_nodes + 2);
+    int32_t *rules = SX_TAKE(arena, int32_t, n);
+    double *values = SX_TAKE(arena, double, 2 * n);
+    if (arena->failed) return SX_NO_MEMORY;
+    for (ptrdiff_t s = 0; s < n; s++) starts[grower->surrogates[s].node + 2]++;
+    for (ptrdiff_t i = 0; i < grown->n_nodes; i++) starts[i + 2] += starts[i + 1];
+    for (const sx_surrogate *s = grower->surrogates; n && s < grower->surrogates + n; s++) {
+        int64_t place = starts[s->node + 1]++;
+        rules[place] = s->rule, values[place] = s->value, values[n + place] = s->score;
+    }
+    grown->trees.surrogate_starts = starts;
+    grown->trees.surrogate_rules = rules;
+    grown->trees.surrogate_values = values;
+    grown->surrogate_scores = values + n;
+    return SX_OK;
+}

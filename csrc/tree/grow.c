@@ -1,0 +1,228 @@
+#include <string.h>
+
+#include "tree/grower.h"
+
+enum { NODES_BETWEEN_POLLS = 64 };
+
+/* Squares of lighter sums would vanish. */
+static const double LEAST_TOTAL = 1e-140;
+
+sx_grower *sx_open_grower(const sx_tree_plan *plan) {
+    sx_arena arena = {0};
+    sx_grower *grower = SX_TAKE_ZEROED(&arena, sx_grower, 1);
+    if (!grower) return NULL;
+    ptrdiff_t n = plan->bins->x.n_rows, p = plan->bins->x.n_columns;
+    grower->plan = plan;
+    grower->samples = SX_TAKE(&arena, sx_sample, n);
+    grower->spare = SX_TAKE(&arena, sx_sample, n + 1);
+    grower->sides = SX_TAKE(&arena, uint8_t, n);
+    grower->groups = SX_TAKE(&arena, sx_group, plan->n_classes + 1);
+    grower->class_starts = SX_TAKE(&arena, ptrdiff_t, plan->n_classes + 1);
+    grower->columns = SX_TAKE(&arena, int32_t, p);
+    grower->ranking = SX_TAKE(&arena, sx_split, sx_min(plan->max_surrogates, p) + 1);
+    grower->arena = arena;
+    if (!arena.failed && sx_open_search(&grower->search, plan) == SX_OK) return grower;
+    sx_close_grower(grower);
+    return NULL;
+}
+
+void sx_close_grower(sx_grower *grower) {
+    if (!grower) return;
+    sx_release(&grower->search.arena);
+    sx_release(&grower->store.arena);
+    sx_release(&grower->listing);
+    sx_arena arena = grower->arena; /* it holds the grower */
+    sx_release(&arena);
+}
+
+/* Lists the rows in use by class, and returns their number. */
+static ptrdiff_t list_samples(sx_grower *grower, const double *weight) {
+    const sx_tree_plan *plan = grower->plan;
+    ptrdiff_t n = 0, *starts = grower->class_starts;
+    for (int32_t row = 0; row < plan->bins->x.n_rows; row++) {
+        grower->spare[n] = (sx_sample){weight[row], row, plan->y[row]};
+        n += weight[row] > 0;
+    }
+    memset(starts, 0, (size_t)(plan->n_classes + 1) * sizeof *starts);
+    bool whole = true;
+    for (const sx_sample *s = grower->spare; s < grower->spare + n; s++) {
+        starts[s->label + 1]++;
+        whole &= s->weight < INT32_MAX && s->weight == (int32_t)s->weight;
+    }
+    for (ptrdiff_t k = 0; k < plan->n_classes; k++) starts[k + 1] += starts[k];
+    for (ptrdiff_t i = 0; i < n; i++)
+        grower->samples[starts[grower->spare[i].label]++] = grower->spare[i];
+    grower->whole_weights = whole;
+    return n;
+}
+
+/* Poses the question of parting the classes of a node. */
+static void ask_for_purity(sx_grower *grower, const sx_pending *node) {
+    const sx_tree_plan *plan = grower->plan;
+    const sx_sample *samples = grower->samples + node->start;
+    sx_question q = {.samples = samples,
+                     .groups = grower->groups,
+                     .n_rows = node->n_rows,
+                     .min_leaf = plan->min_leaf,
+                     .lightest = INFINITY,
+                     .whole = grower->whole_weights && !plan->split_factor,
+                     .criterion = plan->criterion,
+                     .missing_aside = plan->surrogates};
+    grower->lightest = INFINITY, grower->heaviest = 0;
+    for (ptrdiff_t i = 0; i < q.n_rows;) {
+        int32_t label = samples[i].label;
+        double sum = 0, lightest = INFINITY, heaviest = 0;
+        for (; i < q.n_rows && samples[i].label == label; i++) {
+            double weight = samples[i].weight;
+            sum += weight;
+            lightest = sx_smaller(lightest, weight), heaviest = sx_larger(heaviest, weight);
+        }
+        double factor = plan->split_factor ? plan->split_factor[label] : 1;
+        grower->groups[q.n_groups++] = (sx_group){i, sum, factor, label};
+        q.total += sum * factor;
+        q.lightest = sx_smaller(q.lightest, lightest * factor);
+        q.heaviest = sx_larger(q.heaviest, heaviest * factor);
+        grower->lightest = sx_smaller(grower->lightest, lightest);
+        grower->heaviest = sx_larger(grower->heaviest, heaviest);
+    }
+    grower->search.question = q;
+}
+
+static double mass_of(const sx_tree_plan *plan, const sx_group *group) {
+    return group->weight * (plan->risk_factor ? plan->risk_factor[group->label] : 1);
+}
+
+static double risk_of(const sx_tree_plan *plan, const sx_question *q, int32_t label) {
+    double risk = 0;
+    for (int g = 0; g < q->n_groups; g++)
+        risk += q->groups[g].weight * sx_cost(plan, q->groups[g].label, label);
+    return risk;
+}
+
+/* The class of least risk; the first, if rounding is all that parts them. */
+static sx_node_facts judge(const sx_tree_plan *plan, const sx_question *q) {
+    sx_node_facts facts = {.n_rows = (int32_t)q->n_rows};
+    double best = plan->loss ? INFINITY : -1;
+    for (int g = 0; g < q->n_groups && !plan->loss; g++) {
+        double mass = mass_of(plan, &q->groups[g]);
+        if (mass > best * (1 + 1e-12)) best = mass, facts.label = q->groups[g].label;
+    }
+    for (int32_t k = 0; k < plan->n_classes && plan->loss; k++) {
+        double risk = risk_of(plan, q, k);
+        if (risk < best * (1 - 1e-12)) best = risk, facts.label = k;
+    }
+    facts.risk = risk_of(plan, q, facts.label);
+    return facts;
+}
+
+static sx_status add_nodes(sx_grower *grower, ptrdiff_t count) {
+    SX_TRY(sx_add_nodes(&grower->store, count));
+    SX_RESERVE(&grower->arena, grower->facts, grower->facts_room, grower->store.n_nodes);
+    memset(grower->facts + grower->store.n_nodes - count, 0, (size_t)count * sizeof *grower->facts);
+    return SX_OK;
+}
+
+static sx_status note_masses(sx_grower *grower, ptrdiff_t node) {
+    const sx_question *q = &grower->search.question;
+    ptrdiff_t n_classes = grower->plan->n_classes;
+    SX_RESERVE(&grower->arena, grower->masses, grower->mass_room,
+               grower->store.n_nodes * n_classes);
+    double *masses =
+        memset(grower->masses + node * n_classes, 0, (size_t)n_classes * sizeof(double));
+    for (int g = 0; g < q->n_groups; g++)
+        masses[q->groups[g].label] = mass_of(grower->plan, &q->groups[g]);
+    return SX_OK;
+}
+
+static sx_status make_leaf(sx_grower *grower, ptrdiff_t node) {
+    const sx_tree_plan *plan = grower->plan;
+    const sx_question *q = &grower->search.question;
+    sx_store *store = &grower->store;
+    int32_t label = grower->facts[node].label;
+    store->nodes[node].rule = SX_LEAF | label, store->values[node] = 1;
+    if (!plan->shares || q->n_groups == 1) return SX_OK;
+    double total = 0;
+    for (int g = 0; g < q->n_groups; g++) total += mass_of(plan, &q->groups[g]);
+    if (!(total > 0)) return SX_OK;
+    store->values[node] = 0;
+    for (ptrdiff_t g = 0, last = node; g < q->n_groups; g++) {
+        ptrdiff_t at = node;
+        if (q->groups[g].label != label) {
+            SX_TRY(add_nodes(grower, 1));
+            store->nodes[last].child = (int32_t)(at = store->n_nodes - 1);
+            last = at;
+        }
+        store->nodes[at].rule = SX_LEAF | q->groups[g].label;
+        store->values[at] = mass_of(plan, &q->groups[g]) / total;
+    }
+    return SX_OK;
+}
+
+/* If the drawn columns give no split, more are drawn. */
+static sx_status choose_split(sx_run *run, sx_grower *grower, sx_split *split) {
+    ptrdiff_t p = grower->plan->bins->x.n_columns, n_tried = grower->plan->n_tried;
+    int32_t *columns = grower->columns;
+    if (n_tried == 0 || n_tried >= p) return sx_find_split(run, &grower->search, columns, p, split);
+    for (ptrdiff_t first = 0; first < p && split->column < 0; first += n_tried) {
+        ptrdiff_t n = sx_min(n_tried, p - first);
+        for (ptrdiff_t c = first; c < first + n; c++) {
+            ptrdiff_t other = c + sx_random_below(&grower->random, (uint32_t)(p - c));
+            int32_t drawn = columns[other];
+            columns[other] = columns[c], columns[c] = drawn;
+        }
+        SX_TRY(sx_find_split(run, &grower->search, columns + first, n, split));
+    }
+    return SX_OK;
+}
+
+/* Makes the node a leaf, or splits it and adds its children to the stack. */
+static sx_status examine(sx_run *run, sx_grower *grower, sx_pending node, double least_risk,
+                         sx_pending *stack, int *n_pending) {
+    const sx_tree_plan *plan = grower->plan;
+    const sx_question *q = &grower->search.question;
+    ask_for_purity(grower, &node);
+    grower->facts[node.node] = judge(plan, q);
+    if (plan->class_masses) SX_TRY(note_masses(grower, node.node));
+    sx_split split = {.column = -1};
+    if (q->n_groups > 1 && grower->facts[node.node].risk > least_risk && q->total > LEAST_TOTAL &&
+        node.n_rows >= sx_max(plan->min_split, 2 * plan->min_leaf) && node.depth < plan->max_depth)
+        SX_TRY(choose_split(run, grower, &split));
+    if (split.column < 0) return make_leaf(grower, node.node);
+
+    grower->facts[node.node].gain = split.gain;
+    grower->facts[node.node].margin = split.margin;
+    ptrdiff_t n_left, n_right, child = grower->store.n_nodes;
+    SX_TRY(sx_divide(run, grower, &node, &split, &n_left, &n_right));
+    SX_TRY(add_nodes(grower, 2));
+    /* The smaller child goes first, so the stack holds at most one node per halving. */
+    bool left_first = n_left <= n_right;
+    stack[*n_pending + left_first] = (sx_pending){node.start, n_left, node.depth + 1, child};
+    stack[*n_pending + !left_first] =
+        (sx_pending){node.start + n_left, n_right, node.depth + 1, child + 1};
+    *n_pending += 2;
+    return SX_OK;
+}
+
+sx_status sx_grow(sx_run *run, sx_grower *grower, const double *weight, double least_risk,
+                  uint64_t seed, sx_grown *grown) {
+    grower->search.kernels = sx_screen_kernels_at(run->level);
+    grower->random = (sx_random){seed};
+    grower->n_surrogates = 0;
+    for (int32_t j = 0; j < grower->plan->bins->x.n_columns; j++) grower->columns[j] = j;
+    sx_clear_store(&grower->store);
+    SX_TRY(add_nodes(grower, 1));
+
+    sx_pending stack[64] = {{.n_rows = list_samples(grower, weight)}};
+    for (int n_pending = 1, countdown = 0; n_pending > 0;) {
+        sx_pending node = stack[--n_pending];
+        if ((countdown -= 1 + (int)(node.n_rows >> 8)) < 0) {
+            if (sx_stopped(run)) return SX_STOPPED;
+            countdown = NODES_BETWEEN_POLLS;
+        }
+        SX_TRY(examine(run, grower, node, least_risk, stack, &n_pending));
+    }
+    SX_TRY(sx_close_tree(&grower->store));
+    *grown = (sx_grown){sx_trees_of(&grower->store), grower->store.n_nodes, grower->facts,
+                        grower->masses, NULL};
+    return grower->plan->surrogates ? sx_list_surrogates(grower, grown) : SX_OK;
+}

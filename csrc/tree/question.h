@@ -1,0 +1,45 @@
+/* What a split search is asked: to part these groups of rows. */
+#ifndef SX_QUESTION_H
+#define SX_QUESTION_H
+#include "tree/grow.h"
+
+typedef struct {
+    double weight;
+    int32_t row, label;
+} sx_sample;
+
+/* A class, or for surrogates a side. Its samples follow those of the group before. */
+typedef struct {
+    ptrdiff_t end;
+    double weight, factor; /* a sample counts its weight times the factor */
+    int32_t label;
+} sx_group;
+
+typedef struct {
+    const sx_sample *samples;
+    const sx_group *groups;
+    ptrdiff_t n_rows, min_leaf;
+    int n_groups;
+    double total, lightest, heaviest; /* of all samples and of one, with the factors */
+    bool whole;                       /* every sample counts a whole number */
+    sx_criterion criterion;
+    bool missing_aside; /* a column is judged on the rows that have it */
+} sx_question;
+
+/* Unlike fmin and fmax, these become one instruction. */
+static inline double sx_smaller(double a, double b) { return a < b ? a : b; }
+static inline double sx_larger(double a, double b) { return a > b ? a : b; }
+
+/* The bin of a cell is at start[row * row_step + column * column_step]. */
+typedef struct {
+    const uint8_t *start;
+    ptrdiff_t row_step, column_step;
+} sx_layout;
+
+/* The layout in which the rows of a question take the fewest cache lines. */
+static inline sx_layout sx_layout_for(const sx_bins *bins, ptrdiff_t n_rows) {
+    if (n_rows * 8 > bins->x.n_rows) return (sx_layout){bins->by_column, 1, bins->x.n_rows};
+    return (sx_layout){bins->by_row, bins->x.n_columns, 1};
+}
+
+#endif
