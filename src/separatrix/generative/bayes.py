@@ -27,7 +27,8 @@ class BayesClassifier(Classifier):
     def _fit(self, data: Data, job: Job) -> None:
         self.priors_ = check_priors(vars(self)["priors"], data.classes, data.class_totals)
         self._learn(data, job)
-        self._scores(data.X[:0])  # fills the caches: scikit-learn wants predict to change nothing
+        # This fills the caches, since scikit-learn wants prediction to change nothing.
+        self._all_scores(data.X[:0], job)
 
     def _learn(self, data: Data, job: Job) -> None:
         """Estimate the class densities."""
@@ -47,8 +48,11 @@ class BayesClassifier(Classifier):
             return function(X)
         return np.concatenate(map_on_threads(lambda rows: function(X[rows]), blocks, run))
 
+    def _all_scores(self, X: Floats, run: Run) -> Floats:
+        return self._by_blocks(self._scores, X, run)
+
     def _margin(self, X: Floats, run: Run) -> Floats:
-        scores = self._by_blocks(self._scores, X, run)
+        scores = self._all_scores(X, run)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def _proba(self, X: Floats, run: Run) -> Floats:

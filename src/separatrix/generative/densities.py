@@ -1,6 +1,7 @@
 """One-dimensional class densities, from which naive Bayes is made."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,6 +46,25 @@ class KernelDensity(Stored):
 
     def log_density(self, x: Floats) -> Floats:
         at = _steps(x, self.origin, self.bandwidth)
+        start, values, slopes = self._main_stretch
+        along = at - start
+        cell = along.astype(np.intp)
+        logs = values.take(cell, mode="clip") + (along - cell) * slopes.take(cell, mode="clip")
+        beyond = np.flatnonzero((along < 0) | (cell >= len(slopes)))
+        if len(beyond):
+            logs[beyond] = self._search(at[beyond])
+        return np.asarray(logs)
+
+    @cached_property
+    def _main_stretch(self) -> tuple[float, Floats, Floats]:
+        """The first knot, values and slopes of the unbroken grid round the mode: most rows need no
+        search."""
+        stretch = self.knots - np.arange(len(self.knots))
+        main = stretch == stretch[np.argmax(self.log_values)]
+        values = self.log_values[main]
+        return self.knots[main][0], values, np.diff(values)
+
+    def _search(self, at: Floats) -> Floats:
         right = np.searchsorted(self.knots, at).clip(1, len(self.knots) - 1)
         past_left, before_right = at - self.knots[right - 1], self.knots[right] - at
         low, high = self.log_values[right - 1], self.log_values[right]
@@ -57,7 +77,7 @@ class KernelDensity(Stored):
         require_positive("a bandwidth", np.array(self.bandwidth))
         require_finite("the knots of a density", self.knots, None)
         require_finite("the values of a density", self.log_values, len(self.knots))
-        require(len(self.knots) > 1, "a density has no knots")
+        require(len(self._main_stretch[1]) > 1, "a density has no grid")
 
 
 def level_probabilities(codes: Indices, n_levels: int, data: Data, smoothing: float) -> Floats:

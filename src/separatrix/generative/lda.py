@@ -16,6 +16,7 @@ from separatrix._base.stored import require, require_array
 from separatrix._base.summary import Summary
 from separatrix._base.table import Table
 from separatrix._base.types import Array, Floats, Missing, Progress, TableLike, VectorLike
+from separatrix._core.glm import linear_scores
 from separatrix._core.runtime import Run
 from separatrix.generative.bayes import require_finite
 from separatrix.generative.degeneracy import separating_spread
@@ -31,6 +32,7 @@ from separatrix.generative.discriminant import (
     whitener,
 )
 from separatrix.generative.moments import ClassMoments
+from separatrix.generative.units import WIDEST_RANGE
 
 # Of the within-class correlations when they cannot have full rank; as in MASS.
 _SMALLEST_SINGULAR_VALUE = 1e-4
@@ -236,6 +238,22 @@ class LDA(Discriminant):
     def _scores(self, X: Floats) -> Floats:
         slopes, intercepts = self._linear_terms
         return self._standardize(X) @ slopes + intercepts
+
+    @cached_property
+    def _raw_terms(self) -> tuple[Floats, Floats]:
+        """The centre and the slopes in the units of X, where they may have overflowed."""
+        units, slopes = self._units, self._linear_terms[0].T
+        centre, raw = np.zeros(self._design.width), np.zeros((len(slopes), self._design.width))
+        with np.errstate(over="ignore"):
+            centre[units.columns], raw[:, units.columns] = units.centre, slopes / units.spread
+        return centre, raw
+
+    def _all_scores(self, X: Floats, run: Run) -> Floats:
+        if not self._design.shares:
+            scores = linear_scores(run, X, *self._raw_terms, self._linear_terms[1])
+            if np.abs(scores).max(initial=0) < WIDEST_RANGE:
+                return scores
+        return super()._all_scores(X, run)
 
     def _project(self, X: Floats, run: Run) -> Floats:
         return (

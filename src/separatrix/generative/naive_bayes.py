@@ -134,6 +134,10 @@ class NaiveBayes(BayesClassifier):
         constants = np.log(self.priors_) - np.log(self._spreads) @ gaussian
         return -0.5 * gaussian / self._spreads**2, constants
 
+    def _width(self) -> int:
+        # Kernels work a column at a time, and need long blocks to be worth their calls.
+        return max(len(self.classes_), self.n_features_in_ // (8 if self._kernels else 1))
+
     def _scores(self, X: Floats) -> Floats:
         z = self._units.standardize(X)
         factors, constants = self._gaussian_terms
@@ -143,9 +147,10 @@ class NaiveBayes(BayesClassifier):
             np.subtract(z, mean, out=deviations)
             scores[:, k] = np.square(deviations, out=deviations) @ factors[k] + constants[k]
         for i, densities in self._kernels.items():
-            logs = np.column_stack([density.log_density(z[:, i]) for density in densities])
+            column = np.ascontiguousarray(z[:, i])
+            logs = np.array([density.log_density(column) for density in densities])
             # What all classes share could be vast, and would round the other columns away.
-            scores += logs - logs.max(axis=1, keepdims=True)
+            scores += (logs - logs.max(axis=0)).T
         for j, table in self._log_probabilities.items():
             scores += table[X[:, j].astype(np.intp)]
         return scores
