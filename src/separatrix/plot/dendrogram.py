@@ -48,7 +48,7 @@ def tree(model: Any, ax: Axes | None = None, *, max_leaves: int = 64) -> Axes:
     width = max(x[i] + _text_width(verdicts[i]) for i in ends) + 4 * _PADDING
     height = (len(ends) + 0.4) * _LINE_HEIGHT
     inches = np.array([width, height]) * _FONT_POINTS / 72 + 0.1
-    ax = style.open_axes(ax, *np.minimum(inches, [_WIDEST_INCHES, _TALLEST_INCHES]), grid="")
+    ax = style.open_axes(ax, min(inches[0], _WIDEST_INCHES), min(inches[1], _TALLEST_INCHES), "")
     ax.set_axis_off()
     ax.set(xlim=(0, width), ylim=(len(ends) - 0.4, -0.8))
     text: dict[str, Any] = {"size": _fitting_size(ax, width, height), **style.LITERAL}
@@ -122,5 +122,5 @@ def _fitting_size(ax: Axes, width: float, height: float) -> float:
     """Return the font size, in points, at which the drawing fits the axes."""
     if (engine := ax.figure.figure.get_layout_engine()) is not None:
         engine.execute(ax.figure.figure)
-    room = ax.get_window_extent().size * 72 / ax.figure.dpi
+    room = np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
     return float(min(room[0] / width, room[1] / height, 1.5 * _FONT_POINTS))

@@ -32,6 +32,7 @@ def importance(result: Any, ax: Axes | None = None, *, top: int = 20) -> Axes:
     top : int, default 20
         How many columns to show.
     """
+    names: Any
     if isinstance(result, Table):
         names, values, std = result["feature"], result["importance"], result["std_error"]
         measure = "Rise in out-of-bag error when shuffled, ± 2 standard errors"

@@ -148,8 +148,8 @@ def comparison(result: Any, ax: Axes | None = None) -> Axes:
     ax = style.open_axes(ax, 6.0, 0.5 + style.height_for(round(1.2 * len(table))), grid="x")
     leading = np.array([name in tied for name in table["model"].tolist()], dtype=bool)
     for chosen, label, look in (
-        (leading, "Best, or as good", {"color": style.BLUE, "marker": "o"}),
-        (~leading, "Worse", {"color": style.RED, "marker": "s"}),
+        (leading, "Best, or as good", style.point(0)),
+        (~leading, "Worse", style.point(1)),
     ):
         if chosen.any():
             error, reach = table["test_error"][chosen], 2 * table["test_error_se"][chosen]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -244,7 +245,7 @@ def _penalty_axes(ax: Axes, model: Any) -> None:
     ax.margins(x=0.01)
     ax.xaxis.set_inverted(True)
     ax.axvline(model.alpha_1se_, label="One-standard-error rule", **style.GUIDE)
-    ax.axvline(model.alpha_min_, label="Minimum", **style.GUIDE | {"linestyle": ":"})
+    ax.axvline(model.alpha_min_, label="Minimum", color=style.GREY, linestyle=":", linewidth=1.2)
     ticks = path[:: 1 + len(path) // _MOST_TICKS]
     _top_axis(ax, "Nonzero coefficients", ticks["alpha"], [f"{n:.0f}" for n in ticks["n_nonzero"]])
 
@@ -252,7 +253,9 @@ def _penalty_axes(ax: Axes, model: Any) -> None:
 def _setting_axis(ax: Axes, values: Array) -> Array:
     """Return where each value of a setting lies: on a number line, or else in the order given."""
     listed = values.tolist()
-    if not all(isinstance(v, Real) and not isinstance(v, bool) and np.isfinite(v) for v in listed):
+    if not all(
+        isinstance(v, Real) and not isinstance(v, bool) and math.isfinite(v) for v in listed
+    ):
         style.name_columns(ax, (f"{v:g}" if isinstance(v, float) else v for v in listed))
         return np.arange(len(values))
     x = values.astype(np.float64)

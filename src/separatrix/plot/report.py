@@ -166,13 +166,15 @@ def _models(comparison: Any) -> str:
         model = comparison.models[name]
         with gather_warnings():
             errors = evaluation.confusion(comparison.test_labels, comparison.predictions[name])
-        pictures = [("Held-out predictions", partial(plot.confusion, errors)), *_pictures(model)]
+        figures = _figures(
+            ("Held-out predictions", partial(plot.confusion, errors)), *_pictures(model)
+        )
         ours = isinstance(model, Classifier)
         summary = model.summary() if ours else Summary(type(model).__name__, Preformatted(model))
         mark = "best" if name == comparison.best else "as good" if name in comparison.tied else ""
         badge = f' <span class="badge">{mark}</span>' if mark else ""
         articles.append(
-            f"<article><h3>{escape(str(name))}{badge}</h3>{_figures(*pictures)}"
+            f"<article><h3>{escape(str(name))}{badge}</h3>{figures}"
             f"{_folded('Summary', summary._repr_html_(), name == comparison.best)}</article>"
         )
     return "\n".join(articles)

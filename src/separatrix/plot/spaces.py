@@ -111,7 +111,7 @@ def boundary(model: Any, X: TableLike, y: VectorLike, ax: Axes | None = None) ->
             ax.contour(across, up, scores, edges, colors=style.INK, linewidths=0.8, linestyles="--")
             ax.plot([], [], color=style.INK, linewidth=0.8, linestyle="--", label="Margin")
         if _are_training_rows(model, X, codes):
-            rings = style.CHOSEN | {"markersize": 8, "markeredgewidth": 0.6}
+            rings: dict[str, Any] = style.CHOSEN | {"markersize": 8, "markeredgewidth": 0.6}
             ax.plot(*_thinned(points[model.support_]).T, label="Support vector", **rings)
     ax.set(xlim=(across[0], across[-1]), ylim=(up[0], up[-1]))
     style.name_axes(ax, style.shown(names[0]), style.shown(names[1]))
@@ -138,7 +138,7 @@ def digits(
     side = math.isqrt(pixels.shape[1])
     if pixels.ndim != 2 or not pixels.size or side**2 != pixels.shape[1]:
         raise ValueError(f"X has shape {pixels.shape}. Give rows of a square number of pixels.")
-    captions = [] if labels is None else read_vector("labels", labels, len(pixels))
+    captions = None if labels is None else read_vector("labels", labels, len(pixels))
     images = pixels[: check_integer("max_images", max_images, at_least=1)].reshape(-1, side, side)
     per_line = min(len(images), max(10, math.isqrt(len(images))))
     n_lines, pitch = math.ceil(len(images) / per_line), 1.15 if labels is None else 1.45
@@ -151,7 +151,7 @@ def digits(
         left, top = 1.15 * (i % per_line), pitch * (i // per_line)
         extent = (left, left + 1, top + 1, top)
         ax.imshow(image, "gray_r", shades, interpolation="nearest", origin="upper", extent=extent)
-        if len(captions):
+        if captions is not None:
             look: dict[str, Any] = {"ha": "center", "va": "top", "size": "small", **style.LITERAL}
             ax.text(left + 0.5, top + 1.06, style.shown(captions[i], 9), color=style.BLUE, **look)
     ax.set(xlim=(-0.075, 1.15 * per_line - 0.075), ylim=(pitch * n_lines - 0.075, -0.075))
