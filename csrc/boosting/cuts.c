@@ -17,16 +17,16 @@ static sx_sums missing_sums(sx_column_sums sums) {
 
 static double score_of(sx_sums left, sx_sums total) {
     sx_sums right = sx_minus(total, left);
-    return SX_CUT_SCORE(left.residual, left.weight, right.residual, right.weight);
+    return SX_CUT_SCORE(left.slope, left.curvature, right.slope, right.curvature);
 }
 
-/* The best of all subsets is a run of the levels in the order of their means. */
+/* The best of all subsets is a run of the levels in the order of their Newton steps. */
 static int rank_levels(sx_column_sums sums, sx_ranked *levels) {
     int n = 0, n_bins = sums.column->source->n_bins;
     for (int i = 0; i < n_bins + sums.column->source->has_missing; i++) {
         int bin = i < n_bins ? i : SX_MISSING_BIN;
         sx_sums level = sums_of(sums, bin);
-        if (level.weight > 0) levels[n++] = (sx_ranked){level.residual / level.weight, bin, 0};
+        if (level.curvature > 0) levels[n++] = (sx_ranked){level.slope / level.curvature, bin, 0};
     }
     sx_ranked spare[N_CODES];
     sx_sort(levels, spare, n);
@@ -50,11 +50,13 @@ double sx_best_cut_score(const sx_histogram_kernels *kernels, sx_column_sums sum
     ptrdiff_t n_slots = sums.column->n_slots;
     double missing_right = kernels->best_score(sums.slots, n_slots, NOTHING, sums.total);
     sx_sums missing = missing_sums(sums);
-    if (missing.weight == 0) return missing_right;
+    if (missing.curvature == 0) return missing_right;
     return fmax(missing_right, kernels->best_score(sums.slots, n_slots, missing, sums.total));
 }
 
-static bool is_heavier(sx_sums left, sx_sums total) { return 2 * left.weight >= total.weight; }
+static bool is_heavier(sx_sums left, sx_sums total) {
+    return 2 * left.curvature >= total.curvature;
+}
 
 static void choose_subset(sx_column_sums sums, double enough, sx_bin_cut *cut) {
     sx_ranked levels[N_CODES];
@@ -65,8 +67,9 @@ static void choose_subset(sx_column_sums sums, double enough, sx_bin_cut *cut) {
         missing_left |= levels[n_left].index == SX_MISSING_BIN;
         left = sx_plus(left, sums_of(sums, levels[n_left++].index));
     } while (n_left < n - 1 && score_of(left, sums.total) < enough);
-    if (missing_sums(sums).weight == 0) missing_left = is_heavier(left, sums.total);
+    if (missing_sums(sums).curvature == 0) missing_left = is_heavier(left, sums.total);
     memset(cut->goes_left, missing_left, N_CODES);
+    cut->left = left;
     for (int i = 0; i < n; i++) cut->goes_left[levels[i].index] = i < n_left;
 }
 
@@ -78,15 +81,16 @@ static void choose_threshold(sx_column_sums sums, double enough, sx_bin_cut *cut
     while (n_left < source->n_bins && !missing_left) {
         left = sx_plus(left, sums_of(sums, n_left++));
         if (score_of(left, sums.total) >= enough) break;
-        missing_left = missing.weight > 0 && left.weight > 0 &&
+        missing_left = missing.curvature > 0 && left.curvature > 0 &&
                        score_of(sx_plus(left, missing), sums.total) >= enough;
     }
     /* A split of the missing from the observed holds for values beyond the node's own, too. */
-    if (left.weight + missing.weight == sums.total.weight) n_left = source->n_bins;
+    if (left.curvature + missing.curvature == sums.total.curvature) n_left = source->n_bins;
     memset(cut->goes_left, 0, N_CODES);
     memset(cut->goes_left, 1, (size_t)n_left);
     cut->goes_left[SX_MISSING_BIN] =
-        missing.weight > 0 ? missing_left : is_heavier(left, sums.total);
+        missing.curvature > 0 ? missing_left : is_heavier(left, sums.total);
+    cut->left = missing_left ? sx_plus(left, missing) : left;
     cut->threshold = n_left == source->n_bins
                          ? INFINITY
                          : sx_cut_between(source->highest[n_left - 1], source->lowest[n_left]);

@@ -2,9 +2,13 @@
 
 #include <math.h>
 
-#include "boosting/newton.h"
 #include "boosting/risk.h"
 #include "runtime/random.h"
+
+/* Over a step t the curvature of either loss grows by at most exp(t), so a step no longer than
+ * Newton's descends whenever exp(t) - t - 1 <= t^2, which holds up to 1.79. When several scores
+ * move at once, their differences move twice as far and meet up to twice the curvature. */
+static const double LONGEST_STEP = 1.75;
 
 typedef struct {
     sx_run *run;
@@ -13,19 +17,9 @@ typedef struct {
     sx_layout layout;
     sx_leafwise tree;
     sx_scored_rows rows;
-    sx_newton newton;
     double total_weight, total_loss, *block_losses;
     int32_t *subset; /* room for the levels of any column */
 } booster;
-
-/* Histograms need whole numbers. Scaling by a power of two keeps counts in exact proportion. */
-static double make_whole(const double *weight, ptrdiff_t n, double *whole) {
-    double total = 0, whole_total = 0;
-    for (ptrdiff_t i = 0; i < n; i++) total += weight[i];
-    double factor = ldexp(1, 50 - ilogb(total));
-    for (ptrdiff_t i = 0; i < n; i++) whole_total += whole[i] = ceil(weight[i] * factor);
-    return whole_total;
-}
 
 static sx_status set_up(booster *model) {
     const sx_gradient_plan *plan = model->plan;
@@ -33,26 +27,54 @@ static sx_status set_up(booster *model) {
     ptrdiff_t n = plan->bins->x.n_rows, n_scores = plan->n_scores, most_levels = 0;
     SX_TRY(sx_lay_out(model->run, arena, plan->bins, &model->layout));
     sx_init_leafwise(&model->tree, model->run, arena, &model->layout, plan->limits);
-    double *whole = plan->weight ? SX_TAKE(arena, double, n) : NULL;
     model->rows = (sx_scored_rows){plan->loss,
                                    n,
                                    n_scores,
                                    plan->y,
-                                   whole,
+                                   plan->weight,
                                    sx_take(arena, n * n_scores, sizeof(double)),
                                    sx_take(arena, n * n_scores, sizeof(double))};
-    model->newton =
-        sx_new_newton(arena, &model->rows, plan->learning_rate, plan->limits.max_leaves);
     model->block_losses = SX_TAKE(arena, double, model->tree.rows.n_blocks);
     for (ptrdiff_t j = 0; j < plan->bins->x.n_columns; j++)
         most_levels = sx_max(most_levels, plan->bins->columns[j].n_levels);
     model->subset = SX_TAKE(arena, int32_t, most_levels);
     if (arena->failed) return SX_NO_MEMORY;
 
-    model->total_weight = whole ? make_whole(plan->weight, n, whole) : (double)n;
+    for (ptrdiff_t i = 0; i < n; i++) model->total_weight += plan->weight ? plan->weight[i] : 1;
     for (ptrdiff_t k = 0; k < n_scores; k++)
         for (ptrdiff_t i = 0; i < n; i++) model->rows.scores[k * n + i] = plan->start[k];
     return sx_total_loss(model->run, &model->rows, model->block_losses, &model->total_loss);
+}
+
+static double step_of(const sx_gradient_plan *plan, const sx_bin_node *leaf) {
+    double k = (double)plan->n_scores;
+    double rate = k == 1 ? plan->learning_rate : fmin(plan->learning_rate * (k - 1) / k, 0.5);
+    double longest = k == 1 ? LONGEST_STEP : LONGEST_STEP / 2;
+    double step = rate * leaf->search.total.slope / leaf->search.total.curvature;
+    return fmin(fmax(step, -longest), longest);
+}
+
+typedef struct {
+    const sx_leafwise *tree;
+    const double *steps; /* by node */
+    double *scores;
+} stepping;
+
+static void add_to_span(double step, const uint16_t *order, sx_span span, double *scores) {
+    for (ptrdiff_t i = span.first; i < span.last; i++) scores[order[i]] += step;
+}
+
+static void step_block(void *data, ptrdiff_t block) {
+    const stepping *job = data;
+    const sx_leafwise *tree = job->tree;
+    const uint16_t *order = tree->rows.order + block * SX_BLOCK_ROWS;
+    double *scores = job->scores + block * SX_BLOCK_ROWS;
+    for (ptrdiff_t node = 0; node < tree->n_nodes; node++) {
+        if (tree->nodes[node].left) continue;
+        const sx_part *part = sx_part_of(&tree->rows, node, block);
+        add_to_span(job->steps[node], order, part->sampled, scores);
+        add_to_span(job->steps[node], order, part->others, scores);
+    }
 }
 
 /* Levels that go the way of missing values need no entry. */
@@ -75,7 +97,7 @@ static sx_status store_tree(const booster *model, ptrdiff_t k, sx_store *store) 
     for (ptrdiff_t i = 0; i < tree->n_nodes; i++) {
         if (tree->nodes[i].left == 0) {
             nodes[i].rule |= (int32_t)k;
-            values[i] = model->newton.steps[i];
+            values[i] = step_of(model->plan, tree->nodes + i);
             continue;
         }
         const sx_node_search *split = &tree->nodes[i].search;
@@ -92,7 +114,7 @@ static sx_status store_tree(const booster *model, ptrdiff_t k, sx_store *store) 
 
 static void credit_columns(const sx_leafwise *tree, double scale, double *gains) {
     for (const sx_bin_node *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
-        if (node->left) gains[node->search.column->position] += node->search.gain / scale / scale;
+        if (node->left) gains[node->search.column->position] += node->search.gain / scale;
 }
 
 static sx_status boost_once(booster *model, ptrdiff_t round, sx_store *store, double *gains) {
@@ -102,11 +124,14 @@ static sx_status boost_once(booster *model, ptrdiff_t round, sx_store *store, do
     double scale = ldexp(1, 49 - ilogb(model->total_loss));
     uint64_t seed = sx_random_stream(plan->seed, (uint64_t)round).state;
     for (ptrdiff_t k = 0; k < plan->n_scores; k++) {
-        sx_targets targets = {rows->residuals + k * rows->n_rows, rows->weight, scale};
+        sx_targets targets = {rows->loss, rows->residuals + k * rows->n_rows, rows->weight, scale};
         SX_TRY(sx_start_partition(model->run, &model->tree.rows, plan->subsample, seed));
         SX_TRY(sx_grow_leafwise(&model->tree, targets));
-        SX_TRY(sx_step_leaves(model->run, &model->newton, &model->tree, k));
+        ptrdiff_t root = sx_open_root(store);
         SX_TRY(store_tree(model, k, store));
+        stepping job = {&model->tree, store->values + root, rows->scores + k * rows->n_rows};
+        SX_TRY(
+            sx_visit_blocks(model->run, model->tree.rows.n_blocks, rows->n_rows, step_block, &job));
         if (round < plan->n_credited) credit_columns(&model->tree, scale, gains);
     }
     sx_advance(model->run, 1);

@@ -1,4 +1,4 @@
-/* Gradient boosting: each round fits a least-squares tree to the residuals of each score. */
+/* Gradient boosting: each round adds a tree of shrunken Newton steps to each score. */
 #ifndef SX_BOOSTING_GRADIENT_H
 #define SX_BOOSTING_GRADIENT_H
 #include "boosting/leafwise.h"

@@ -152,7 +152,6 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_bins *bins, sx_layou
     ptrdiff_t n_rows = bins->x.n_rows, n_columns = bins->x.n_columns;
     *layout = (sx_layout){
         .n_rows = n_rows,
-        .is_tall = n_rows >= (ptrdiff_t)run->n_threads * TALL_BLOCKS_PER_THREAD * SX_BLOCK_ROWS,
         .columns = SX_TAKE(arena, sx_slotted_column, n_columns),
         .first_slots = SX_TAKE(arena, ptrdiff_t, n_columns + 1),
         .groups = SX_TAKE(arena, sx_column_group, n_columns),
@@ -162,6 +161,8 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_bins *bins, sx_layou
     if (arena->failed) return SX_NO_MEMORY;
     SX_TRY(sx_parallel_for(run, n_columns, describe_column, &job));
     order_columns(layout, job.columns, n_columns);
+    layout->is_tall =
+        layout->n_columns == 0 || n_rows / SX_BLOCK_ROWS >= run->n_threads * TALL_BLOCKS_PER_THREAD;
     form_groups(layout, run->n_threads);
     for (sx_column_group *group = layout->groups; group < layout->groups + layout->n_groups;
          group++) {

@@ -1,7 +1,7 @@
 #include "boosting/leafwise.h"
 
-/* A gain below this, divided by the root's weight, could be made by rounding the targets. */
-static const double NOISE = 0x1p40;
+/* A gain below this could be made by rounding the targets. */
+static const double NOISE = 4096;
 
 void sx_init_leafwise(sx_leafwise *tree, sx_run *run, sx_arena *arena, const sx_layout *layout,
                       sx_leafwise_limits limits) {
@@ -23,8 +23,8 @@ void sx_init_leafwise(sx_leafwise *tree, sx_run *run, sx_arena *arena, const sx_
         tree->spare_histograms[tree->n_spare++] = slots;
 }
 
-static void add_node(sx_leafwise *tree, ptrdiff_t depth) {
-    tree->nodes[tree->n_nodes++] = (sx_bin_node){.depth = depth};
+static void add_node(sx_leafwise *tree, ptrdiff_t depth, sx_sums total) {
+    tree->nodes[tree->n_nodes++] = (sx_bin_node){.search.total = total, .depth = depth};
 }
 
 static sx_sums *take_histogram(sx_bin_node *node) {
@@ -73,8 +73,8 @@ static sx_status search_children(sx_leafwise *tree, sx_targets targets, sx_bin_n
 
 static sx_status split_leaf(sx_leafwise *tree, sx_targets targets, sx_bin_node *parent) {
     parent->left = tree->n_nodes;
-    add_node(tree, parent->depth + 1);
-    add_node(tree, parent->depth + 1);
+    add_node(tree, parent->depth + 1, parent->search.cut.left);
+    add_node(tree, parent->depth + 1, sx_minus(parent->search.total, parent->search.cut.left));
     SX_TRY(sx_part_rows(tree->run, &tree->rows, parent - tree->nodes, parent->left,
                         parent->search.column->bins, parent->search.cut.goes_left));
     if (parent->depth + 1 < tree->limits.max_depth &&
@@ -86,7 +86,7 @@ static sx_status split_leaf(sx_leafwise *tree, sx_targets targets, sx_bin_node *
 
 static sx_bin_node *best_leaf(sx_leafwise *tree) {
     sx_bin_node *best = NULL;
-    double to_beat = NOISE / tree->nodes[0].search.total.weight;
+    double to_beat = NOISE;
     for (sx_bin_node *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
         if (node->left == 0 && node->search.gain > to_beat) {
             best = node;
@@ -97,7 +97,7 @@ static sx_bin_node *best_leaf(sx_leafwise *tree) {
 
 sx_status sx_grow_leafwise(sx_leafwise *tree, sx_targets targets) {
     while (tree->n_nodes > 0) release_histogram(tree, tree->nodes + --tree->n_nodes);
-    add_node(tree, 0);
+    add_node(tree, 0, (sx_sums){0, 0});
     SX_TRY(search_alone(tree, targets, 0));
     for (sx_bin_node *leaf;
          tree->n_nodes < 2 * tree->limits.max_leaves - 1 && (leaf = best_leaf(tree));)

@@ -1,4 +1,4 @@
-/* Grows a least-squares tree on binned columns, always splitting the leaf that gains most. */
+/* Grows a tree on binned columns, always splitting the leaf that gains most. */
 #ifndef SX_BOOSTING_LEAFWISE_H
 #define SX_BOOSTING_LEAFWISE_H
 #include "boosting/search.h"

@@ -3,7 +3,6 @@ core_sources += files(
   'gradient.c',
   'layout.c',
   'leafwise.c',
-  'newton.c',
   'partition.c',
   'risk.c',
   'search.c',

@@ -1,5 +1,6 @@
 #include "boosting/search.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LEAST_TASK_ROWS = 256, USUAL_TASK_ROWS = 8192, SLOTS_PER_TASK = 2048, AHEAD = 32 };
@@ -62,8 +63,11 @@ static sx_sums load_batch(sx_targets targets, sx_batch *batch) {
     for (ptrdiff_t i = 0, n = batch->n_rows; i < n; i++) {
         uint32_t row = batch->rows[i];
         __builtin_prefetch(targets.residual + batch->rows[i + AHEAD < n ? i + AHEAD : i]);
-        double weight = targets.weight ? targets.weight[row] : 1;
-        sx_sums sums = {nearest_whole(weight * targets.residual[row] * targets.scale), weight};
+        double residual = targets.residual[row];
+        double slope = residual * targets.scale * (targets.weight ? targets.weight[row] : 1);
+        double curvature = fabs(slope) * sx_curvature_ratio(targets.loss, residual);
+        /* A bin that has rows must not look empty. */
+        sx_sums sums = {nearest_whole(slope), nearest_whole(curvature > 1 ? curvature : 1)};
         batch->sums[i] = sums;
         total = sx_plus(total, sums);
     }
@@ -160,7 +164,7 @@ static sx_status merge_and_score(void *data, ptrdiff_t task, int worker) {
         ptrdiff_t first = layout->first_slots[j], n = layout->columns[j].n_slots;
         clear_columns(layout, (range){j, j + 1}, job->found->histogram);
         for (int i = 0; i < searcher->n_spaces; i++) {
-            if (spaces[i].total.weight == 0) continue;
+            if (spaces[i].total.curvature == 0) continue;
             searcher->kernels->combine(job->found->histogram + first, n, 1,
                                        spaces[i].slots + first);
             clear_columns(layout, (range){j, j + 1}, spaces[i].slots);
@@ -190,7 +194,7 @@ static void choose_split(const sx_searcher *searcher, const double *scores, sx_n
     double best = 0;
     for (ptrdiff_t j = 0; j < layout->n_columns; j++)
         if (scores[j] > best) best = scores[j];
-    node->gain = best > 0 ? best / node->total.weight : 0;
+    node->gain = best > 0 ? best / node->total.curvature : 0;
     if (best == 0) return;
     ptrdiff_t chosen = -1;
     for (ptrdiff_t j = 0; j < layout->n_columns; j++)

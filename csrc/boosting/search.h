@@ -2,15 +2,16 @@
 #ifndef SX_BOOSTING_SEARCH_H
 #define SX_BOOSTING_SEARCH_H
 #include "boosting/cuts.h"
+#include "simd/residuals.h"
 
 /* Scores this close, relative to their size, count as tied. Otherwise rounding would tell a row of
  * weight 2 from the row given twice. */
 #define SX_TIE_FACTOR (1 - 1e-9)
 
-/* What a tree is fitted to. Row i adds weight[i] and the whole number nearest to weight[i] *
- * residual[i] * scale. The sizes of those must sum to at most 2^51, and the weights, which are
- * whole numbers, to at most 2^52. */
+/* What a tree is fitted to. `scale` must bring the weighted sum of the residuals' sizes to at most
+ * 2^50; slopes and curvatures are rounded to whole numbers on that scale. */
 typedef struct {
+    sx_loss loss;
     const double *residual;
     const double *weight; /* NULL if all are 1 */
     double scale;
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     sx_sums *histogram; /* the caller's, with room for every slot */
     sx_sums total;
-    double gain; /* the fall in the sum of squares; 0 if there is no split */
+    double gain; /* 0 if there is no split */
     const sx_slotted_column *column;
     sx_bin_cut cut;
 } sx_node_search;

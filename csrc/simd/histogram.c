@@ -93,7 +93,7 @@ SX_INLINE by_run sum_runs(const sx_sums *slots, ptrdiff_t n) {
 
 static void complete(sx_sums *slots, ptrdiff_t n, ptrdiff_t implied, sx_sums total) {
     by_run sums = sum_runs(slots, n);
-    pair rest = {total.residual, total.weight};
+    pair rest = {total.slope, total.curvature};
     for (int run = 0; run < SX_BIN_RUNS; run++) rest -= sums.pairs[run];
     ((pair *)slots)[implied] += rest;
 }
@@ -106,7 +106,7 @@ static void combine(sx_sums *slots, ptrdiff_t n, double sign, const sx_sums *oth
         sx_store_f64(to + i, sx_load_f64(to + i) + sign * sx_load_f64(from + i));
 }
 
-/* The residuals (half 0) or the weights (half 1) of two vectors of pairs. */
+/* The slopes (half 0) or the curvatures (half 1) of two vectors of pairs. */
 SX_INLINE sx_f64v halves(sx_f64v a, sx_f64v b, int half) {
 #ifdef SX_X86
     return half ? SX_X86(unpackhi_pd)(a, b) : SX_X86(unpacklo_pd)(a, b);
@@ -119,7 +119,7 @@ SX_INLINE sx_f64v halves(sx_f64v a, sx_f64v b, int half) {
 
 static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total) {
     by_run runs = sum_runs(slots, n), running;
-    running.pairs[0] = (pair){extra.residual, extra.weight};
+    running.pairs[0] = (pair){extra.slope, extra.curvature};
     for (int run = 1; run < SX_BIN_RUNS; run++)
         running.pairs[run] = running.pairs[run - 1] + runs.pairs[run - 1];
     sx_f64v best = {0};
@@ -127,9 +127,9 @@ static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_su
         add_step(&running, slots + b);
         for (int v = 0; v < N_VECTORS; v += 2) {
             sx_f64v left = halves(running.vectors[v], running.vectors[v + 1], 0);
-            sx_f64v left_weight = halves(running.vectors[v], running.vectors[v + 1], 1);
-            sx_f64v right = total.residual - left, right_weight = total.weight - left_weight;
-            best = sx_max_f64(SX_CUT_SCORE(left, left_weight, right, right_weight), best);
+            sx_f64v left_curvature = halves(running.vectors[v], running.vectors[v + 1], 1);
+            sx_f64v right = total.slope - left, right_curvature = total.curvature - left_curvature;
+            best = sx_max_f64(SX_CUT_SCORE(left, left_curvature, right, right_curvature), best);
         }
     }
     double highest = 0;

@@ -1,4 +1,4 @@
-/* Histograms of residuals, and the search for their best cut.
+/* Histograms of the loss's slope and curvature, and the search for their best cut.
  *
  * Every sum is a whole number below 2^53 held in a double. Adding and subtracting are therefore
  * exact: results depend neither on the order of the rows nor on how work is shared out. */
@@ -18,9 +18,9 @@ enum {
     SX_BATCH_ROWS = 2048,
 };
 
-/* Of a row, a bin or a node. */
+/* Of a row, a bin or a node. The slope is downhill. */
 typedef struct {
-    double residual, weight;
+    double slope, curvature;
 } sx_sums;
 
 /* A few columns, row by row. Column j adds to the slot first_slots[j] + its byte. */
@@ -45,18 +45,20 @@ typedef struct {
 } sx_batch;
 
 static inline sx_sums sx_plus(sx_sums a, sx_sums b) {
-    return (sx_sums){a.residual + b.residual, a.weight + b.weight};
+    return (sx_sums){a.slope + b.slope, a.curvature + b.curvature};
 }
 
 static inline sx_sums sx_minus(sx_sums a, sx_sums b) {
-    return (sx_sums){a.residual - b.residual, a.weight - b.weight};
+    return (sx_sums){a.slope - b.slope, a.curvature - b.curvature};
 }
 
-/* The node's weight times the fall in the weighted sum of squares, for doubles and for vectors.
- * Swapping the sides changes no bit. An empty side gives NaN, which wins no comparison. */
-#define SX_CUT_SCORE(left, left_weight, right, right_weight)                                       \
-    (((left) * (right_weight) - (right) * (left_weight)) *                                         \
-     ((left) * (right_weight) - (right) * (left_weight)) / ((left_weight) * (right_weight)))
+/* The node's curvature times the split's gain, for doubles and for vectors. The gain is slope^2 /
+ * curvature summed over the sides, less that of the node. Swapping the sides changes no bit. An
+ * empty side gives NaN, which wins no comparison. */
+#define SX_CUT_SCORE(left, left_curvature, right, right_curvature)                                 \
+    (((left) * (right_curvature) - (right) * (left_curvature)) *                                   \
+     ((left) * (right_curvature) - (right) * (left_curvature)) /                                   \
+     ((left_curvature) * (right_curvature)))
 
 typedef struct {
     void (*add_panel)(const sx_panel *panel, sx_batch *batch, sx_sums *slots);

@@ -1,6 +1,7 @@
 /* The losses of gradient boosting, and their residuals: the directions of steepest descent. */
 #ifndef SX_RESIDUALS_H
 #define SX_RESIDUALS_H
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,13 @@ typedef struct {
     const double *weight;       /* NULL if all are 1 */
     double *scores, *residuals; /* n_scores by n_rows */
 } sx_scored_rows;
+
+/* A row's curvature over the size of its residual. Log loss is nearly straight where a row is far
+ * on the wrong side; the floor keeps such a row from asking for a step longer than 4. */
+static inline double sx_curvature_ratio(sx_loss loss, double residual) {
+    double exact = loss == SX_LOG_LOSS ? 1 - fabs(residual) : 0.5;
+    return exact > 0.25 ? exact : 0.25;
+}
 
 typedef struct {
     /* Sets the residuals of rows [first, last), and returns their weighted loss. */

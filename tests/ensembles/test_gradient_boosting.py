@@ -18,7 +18,11 @@ def derivatives(scores, y, loss):
     ahead = scores - scores[own][:, None]
     if loss == "log":
         proba = np.exp(ahead) / np.exp(ahead).sum(axis=1, keepdims=True)
-        return -np.log(proba[own]), own - proba, proba * (1 - proba)
+        return (
+            -np.log(proba[own]),
+            own - proba,
+            np.maximum(proba * (1 - proba), abs(own - proba) / 4),
+        )
     terms = np.where(own, 0, np.exp(ahead / 2))
     slope = np.where(own, terms.sum(axis=1, keepdims=True), -terms) / 2
     return terms.sum(axis=1), slope, np.abs(slope) / 2
@@ -50,8 +54,9 @@ def numpy_boosting(X, y, weight, loss, rate, n_rounds, max_leaves, max_depth=99)
     for _ in range(n_rounds):
         _, slope, curvature = derivatives(scores, y, loss)
         for c in [1] if k == 2 else range(k):
-            for rows in grow(splits, slope[:, c], weight, max_leaves, max_depth, gains):
-                newton = (weight * slope[:, c])[rows].sum() / (weight * curvature[:, c])[rows].sum()
+            steps, firmness = slope[:, c] / curvature[:, c], weight * curvature[:, c]
+            for rows in grow(splits, steps, firmness, max_leaves, max_depth, gains):
+                newton = np.average(steps[rows], weights=firmness[rows])
                 scores[rows, c] += np.clip(rate * newton, -longest, longest)
         stages.append(scores[:, 1] - scores[:, 0] if k == 2 else scores.copy())
         risks.append(np.average(derivatives(scores, y, loss)[0], weights=weight))
@@ -82,17 +87,14 @@ def test_many_rows_match_numpy(n_jobs):
     assert_allclose(model.decision_function(X), stages[0], atol=1e-10)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_scores_risks_and_influence_match_gbm(loss):
+def test_the_first_round_is_that_of_gbm():
     stored = reference("boosting")
-    X, expected = sx.Table(stored["X"]), stored[loss]
-    model = sx.GradientBoosting(n_estimators=25, max_leaf_nodes=5, loss=loss)
+    X = sx.Table(stored["X"])
+    model = sx.GradientBoosting(n_estimators=1, max_leaf_nodes=12)
     model.fit(X, stored["y"], stored["weight"])
-    # gbm reports twice the log loss, and half the log-odds under exponential loss.
-    risk_factor, score_factor = (2, 1) if loss == "log" else (1, 0.5)
-    assert_allclose(model.decision_function(X) * score_factor, expected["scores"], atol=1e-10)
-    assert_allclose(model.risk_["train"] * risk_factor, expected["risk"], rtol=1e-10)
-    assert_allclose(model.feature_importances_, expected["influence"], rtol=1e-10)
+    assert_allclose(model.decision_function(X), stored["scores"], atol=1e-10)
+    assert 2 * model.risk_["train"][0] == pytest.approx(stored["deviance"], rel=1e-10)
+    assert_allclose(model.feature_importances_, stored["influence"], atol=1e-10)
 
 
 def flipped_labels(n_classes):

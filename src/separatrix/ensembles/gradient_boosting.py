@@ -35,11 +35,11 @@ _HISTOGRAM_BYTES = 2**26
 class GradientBoosting(Booster):
     r"""Adds up small trees, each fitted to what the earlier ones got wrong.
 
-    Each round fits a least-squares tree to the negative gradient of the loss, gives every leaf a
-    Newton step times `learning_rate`, and adds it to the score. With two classes the score
-    :math:`f` is the log-odds, and a row with :math:`y = \pm 1` loses :math:`\log(1 + e^{-yf})` or
-    :math:`e^{-yf/2}`. With more, each class has a score and a tree in every round, and the
-    probabilities are their softmax.
+    Each round fits a tree to the negative gradient of the loss, weighing rows by its curvature,
+    gives every leaf a Newton step times `learning_rate`, and adds it to the score. With two classes
+    the score :math:`f` is the log-odds, and a row with :math:`y = \pm 1` loses
+    :math:`\log(1 + e^{-yf})` or :math:`e^{-yf/2}`. With more, each class has a score and a tree in
+    every round, and the probabilities are their softmax.
 
     Parameters
     ----------
@@ -71,14 +71,15 @@ class GradientBoosting(Booster):
         The round of least cross-validated loss, or else the last. `predict` stops there, while
         `staged_predict` goes through all rounds.
     feature_importances_ : ndarray
-        Each column's share of the fall in squared error, up to `best_round_`.
+        Each column's share of the splits' gains, up to `best_round_`.
 
     Notes
     -----
     A column is split between at most 255 bins. Missing values go to the side that gains more.
 
-    The trees are those of R's gbm with ``n.minobsinnode=1``, except that no step is longer than
-    1.75, so that a round cannot raise the loss of the rows that it learned from.
+    Two safeguards keep a round from raising the loss of the rows that it learned from: a row's
+    curvature counts as at least a quarter of the size of its gradient, and no step is longer than
+    1.75. R's gbm has neither, and leaves the curvature out of the choice of splits.
     """
 
     risk_: Table
