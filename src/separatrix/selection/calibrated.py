@@ -5,6 +5,15 @@ from typing import Any, Literal
 import numpy as np
 
 from separatrix._base.data import Data
+from separatrix._base.fitting import (
+    FoldFit,
+    Part,
+    ask,
+    fit_copy,
+    has_margin,
+    has_proba,
+    margin_by_class,
+)
 from separatrix._base.folds import Fold
 from separatrix._base.job import Job
 from separatrix._base.parallel import map_on_backend
@@ -15,19 +24,10 @@ from separatrix._base.stored import require
 from separatrix._base.summary import Summary
 from separatrix._base.table import Table
 from separatrix._base.types import Floats, FoldsLike, Matrix, Progress, RandomState
+from separatrix._base.wrapper import Wrapper
 from separatrix._core.runtime import Run
-from separatrix.selection.fitting import (
-    FoldFit,
-    Part,
-    ask,
-    fit_copy,
-    has_margin,
-    has_proba,
-    margin_by_class,
-)
 from separatrix.selection.score_maps import IsotonicMap, SigmoidMap
 from separatrix.selection.splits import Splits
-from separatrix.selection.wrapper import Wrapper
 
 _MAPS: dict[str, type[SigmoidMap] | type[IsotonicMap]] = {
     "sigmoid": SigmoidMap,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from separatrix._base.fitting import check_model, read_for
 from separatrix._base.job import Job
 from separatrix._base.notices import Notice, each_warning_once
 from separatrix._base.parallel import map_on_backend
@@ -23,7 +24,6 @@ from separatrix._base.types import (
 from separatrix.selection.comparison import Comparison, Remark
 from separatrix.selection.description import count_classes, describe, describe_columns
 from separatrix.selection.families import one_of_each_family
-from separatrix.selection.fitting import check_model, read_for
 from separatrix.selection.splits import Splits
 from separatrix.selection.trials import Record, Task, Trial, attempt
 from separatrix.selection.uncertainty import Losses, holm

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from separatrix._base.data import Data
+from separatrix._base.fitting import FoldFit, Part, check_model, read_for
 from separatrix._base.folds import Fold
 from separatrix._base.job import Job
 from separatrix._base.notices import each_warning_once
@@ -23,7 +24,6 @@ from separatrix._base.types import (
     VectorLike,
 )
 from separatrix.evaluation.result import Result
-from separatrix.selection.fitting import FoldFit, Part, check_model, read_for
 from separatrix.selection.splits import Splits
 from separatrix.selection.uncertainty import Losses
 

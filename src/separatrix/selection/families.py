@@ -3,8 +3,8 @@
 from typing import Any
 
 from separatrix._base.estimator import Classifier
+from separatrix._base.fitting import has_proba
 from separatrix.selection.calibrated import Calibrated
-from separatrix.selection.fitting import has_proba
 from separatrix.selection.minimum_risk import MinimumRisk
 
 

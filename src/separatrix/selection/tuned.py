@@ -7,16 +7,7 @@ import numpy as np
 from separatrix._base import limits
 from separatrix._base.data import Data
 from separatrix._base.estimator import Classifier
-from separatrix._base.folds import Fold
-from separatrix._base.job import Job
-from separatrix._base.parallel import map_on_backend
-from separatrix._base.settings import check_choice, check_loss
-from separatrix._base.stored import require, require_array
-from separatrix._base.summary import Summary
-from separatrix._base.table import Table
-from separatrix._base.types import Array, Floats, FoldsLike, Indices, Matrix, Progress, RandomState
-from separatrix._core.runtime import Run
-from separatrix.selection.fitting import (
+from separatrix._base.fitting import (
     FoldFit,
     Part,
     ask,
@@ -26,10 +17,19 @@ from separatrix.selection.fitting import (
     has_margin,
     has_proba,
 )
+from separatrix._base.folds import Fold
+from separatrix._base.job import Job
+from separatrix._base.parallel import map_on_backend
+from separatrix._base.settings import check_choice, check_loss
+from separatrix._base.stored import require, require_array
+from separatrix._base.summary import Summary
+from separatrix._base.table import Table
+from separatrix._base.types import Array, Floats, FoldsLike, Indices, Matrix, Progress, RandomState
+from separatrix._base.wrapper import Wrapper
+from separatrix._core.runtime import Run
 from separatrix.selection.grid import Grid, Point, configured
 from separatrix.selection.splits import Splits, mean_loss
 from separatrix.selection.uncertainty import Losses
-from separatrix.selection.wrapper import Wrapper
 
 _RULES = {
     "min": "the least cross-validated error",

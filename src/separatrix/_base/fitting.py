@@ -9,10 +9,7 @@ import numpy as np
 from separatrix._base.data import Data, Encoded, read_training_data
 from separatrix._base.estimator import Classifier
 from separatrix._base.folds import Fold
-from separatrix._base.job import Job
-from separatrix._base.parameters import clone, is_model
-from separatrix._base.types import Array, Floats, Indices, TableLike, VectorLike
-from separatrix.selection.foreign import (
+from separatrix._base.foreign import (
     DataWithTable,
     call_foreign,
     fit_foreign,
@@ -20,6 +17,9 @@ from separatrix.selection.foreign import (
     positions_of,
     read_labels_only,
 )
+from separatrix._base.job import Job
+from separatrix._base.parameters import clone, is_model
+from separatrix._base.types import Array, Floats, Indices, TableLike, VectorLike
 
 
 def check_model(name: str, model: Any) -> Any:

@@ -6,14 +6,14 @@ import numpy as np
 
 from separatrix._base.data import Data, Encoded
 from separatrix._base.estimator import Classifier
+from separatrix._base.fitting import check_model, read_for, which_are_ours
+from separatrix._base.foreign import DataWithTable, input_tag
 from separatrix._base.job import Job
 from separatrix._base.notices import each_warning_once
 from separatrix._base.parameters import is_model
 from separatrix._base.stored import require
 from separatrix._base.types import Matrix, TableLike, VectorLike
 from separatrix._core.runtime import Run
-from separatrix.selection.fitting import check_model, read_for, which_are_ours
-from separatrix.selection.foreign import DataWithTable, input_tag
 
 
 class Wrapper(Classifier):
