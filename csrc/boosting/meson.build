@@ -1,4 +1,5 @@
 core_sources += files(
+  'adaboost.c',
   'cuts.c',
   'gradient.c',
   'layout.c',

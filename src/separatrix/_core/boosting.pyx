@@ -17,6 +17,17 @@ from separatrix._core.runtime cimport Run, sx_release, sx_run, sx_status
 import numpy as np
 
 
+cdef extern from "boosting/adaboost.h" nogil:
+    ctypedef struct sx_adaboost_plan:
+        const sx_bins *bins
+        const int32_t *y
+        const double *weight
+        ptrdiff_t n_classes, n_rounds, max_depth
+    sx_status sx_adaboost(
+        sx_run *, const sx_adaboost_plan *, sx_store *, double *, double *, double *
+    )
+
+
 cdef extern from "boosting/gradient.h" nogil:
     enum:
         SX_BLOCK_ROWS
@@ -124,3 +135,35 @@ def total_loss(
         status = sx_total_loss(&run.c, &rows, &scratch[0], &total)
     run.check(status)
     return total
+
+
+def adaboost(
+    Run run not None,
+    Bins bins not None,
+    const int32_t[::1] y not None,
+    const double[::1] weight not None,
+    int n_classes,
+    ptrdiff_t n_rounds,
+    int max_depth,
+):
+    """Return the arrays of the trees, their errors and alphas, and each column's gain."""
+    check_rows(bins.c.x.n_rows, y, weight, n_classes)
+    if n_classes < 2:
+        raise ValueError("There must be two classes.")
+    cdef sx_adaboost_plan plan = sx_adaboost_plan(
+        &bins.c, &y[0], &weight[0], n_classes, n_rounds, max_depth
+    )
+    results = np.empty(n_rounds), np.empty(n_rounds), np.zeros(bins.c.x.n_columns)
+    cdef double[::1] errors = results[0], alphas = results[1], gains = results[2]
+    cdef sx_store store
+    cdef sx_status status
+    memset(&store, 0, sizeof(store))
+    try:
+        with nogil:
+            status = sx_adaboost(&run.c, &plan, &store, &errors[0], &alphas[0], &gains[0])
+        run.check(status)
+        trees = export_trees(sx_trees_of(&store))
+        kept = slice(sx_trees_of(&store).n_trees)
+        return trees, results[0][kept].copy(), results[1][kept].copy(), results[2]
+    finally:
+        sx_release(&store.arena)
