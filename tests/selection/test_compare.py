@@ -14,6 +14,7 @@ from support.spies import Echo, Memorizer
 
 import separatrix as sx
 from separatrix._base.estimator import Classifier
+from separatrix.selection import families
 from separatrix.selection.uncertainty import holm
 
 X, y = numbers(400)
@@ -152,6 +153,15 @@ def test_the_default_is_one_model_of_every_family():
     wrappers = {sx.Tuned, sx.Calibrated, sx.MinimumRisk}
     assert {type(model) for model in result.models.values()} == public - wrappers
     assert result.table["test_error"].max() < 0.5  # guessing gives 2/3
+
+
+def test_the_default_leaves_out_what_would_be_too_slow_and_says_so(monkeypatch):
+    monkeypatch.setattr(families, "_MOST_SVM_ROWS", 299)
+    monkeypatch.setattr(families, "_MOST_ADDITIVE_COLUMNS", 3)
+    result = sx.compare(X, y)
+    assert result.failures.keys() == {"SVM", "Additive logistic"}
+    assert "past 299 training rows and there are 300" in result.failures["SVM"]
+    assert not sx.compare(X, y, {"SVM": sx.SVM()}).failures
 
 
 def test_with_a_loss_the_default_models_decide_by_it():

@@ -23,7 +23,7 @@ from separatrix._base.types import (
 )
 from separatrix.selection.comparison import Comparison, Remark
 from separatrix.selection.description import count_classes, describe, describe_columns
-from separatrix.selection.families import one_of_each_family
+from separatrix.selection.families import one_of_each_family, too_slow
 from separatrix.selection.splits import Splits
 from separatrix.selection.trials import Record, Task, Trial, attempt
 from separatrix.selection.uncertainty import Losses, holm
@@ -81,15 +81,17 @@ def compare(
     seed = check_seed(random_state)
     if cv is None:
         test_size = check_number("test_size", test_size, above=0, below=1)
-    models = one_of_each_family(loss, seed) if models is None else _checked(models)
+    chosen = one_of_each_family(loss, seed) if models is None else _checked(models)
     with Job(n_jobs, progress, "compare") as job:
         with each_warning_once() as of_data:
-            data = read_for(models.values(), X, y, sample_weight, groups, job)
+            data = read_for(chosen.values(), X, y, sample_weight, groups, job)
             splits = Splits.make(data, cv, seed, repeats, test_size)
         costs = check_loss(loss, data.classes)
-        attempts = _attempt_all(models, splits, costs, job)
+        failures = too_slow(splits) if models is None else {}
+        chosen = {name: model for name, model in chosen.items() if name not in failures}
+        attempts = _attempt_all(chosen, splits, costs, job)
 
-    records, failures, remarks = {}, {}, _remarks("data", of_data)
+    records, remarks = {}, _remarks("data", of_data)
     for name, outcomes in attempts.items():
         notices = [notice for _, raised in outcomes for notice in raised if notice not in of_data]
         remarks += _remarks(name, notices)
@@ -101,6 +103,17 @@ def compare(
     if not records:
         reasons = "".join(f"\n- {name}: {reason}" for name, reason in failures.items())
         raise ValueError(f"No model could be fitted.{reasons}")
+    return _assembled(records, failures, remarks, splits, None if loss is None else costs)
+
+
+def _assembled(
+    records: dict[str, Record],
+    failures: dict[str, str],
+    remarks: list[Remark],
+    splits: Splits,
+    loss: Floats | None,
+) -> Comparison:
+    data = splits.data
     records = dict(sorted(records.items(), key=lambda item: item[1].losses.mean))
 
     def held_out(field: str) -> dict[str, Array]:
@@ -122,7 +135,7 @@ def compare(
         classes=data.classes,
         class_counts=count_classes(data),
         columns=columns,
-        loss=None if loss is None else costs,
+        loss=loss,
         description=describe(splits, columns, has_loss=loss is not None),
     )
 

@@ -6,6 +6,11 @@ from separatrix._base.estimator import Classifier
 from separatrix._base.fitting import has_proba
 from separatrix.selection.calibrated import Calibrated
 from separatrix.selection.minimum_risk import MinimumRisk
+from separatrix.selection.splits import Splits
+
+# Past these, one model would take far longer than all the others together.
+_MOST_SVM_ROWS = 50_000
+_MOST_ADDITIVE_COLUMNS = 300
 
 
 def one_of_each_family(loss: Any, seed: int) -> dict[str, Classifier]:
@@ -33,4 +38,19 @@ def one_of_each_family(loss: Any, seed: int) -> dict[str, Classifier]:
     return {
         name: MinimumRisk(model if has_proba(model) else Calibrated(model, random_state=seed), loss)
         for name, model in models.items()
+    }
+
+
+def too_slow(splits: Splits) -> dict[str, str]:
+    """The default models to leave out of a comparison of this size, with the reasons."""
+    n_rows = max(len(fold.train) for fold in splits.folds)
+    sizes = {
+        "SVM": (n_rows, _MOST_SVM_ROWS, "training rows"),
+        "Additive logistic": (splits.data.schema.n_columns, _MOST_ADDITIVE_COLUMNS, "columns"),
+    }
+    return {
+        name: f"Left out, since it is slow past {most:,} {unit} and there are {size:,}. Give it in "
+        "models to run it anyway."
+        for name, (size, most, unit) in sizes.items()
+        if size > most
     }
