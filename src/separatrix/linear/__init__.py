@@ -1,6 +1,7 @@
 """Models whose scores are sums of terms."""
 
+from separatrix.linear.additive.model import AdditiveLogistic
 from separatrix.linear.least_squares import LeastSquares
 from separatrix.linear.logistic import LogisticRegression
 
-__all__ = ["LeastSquares", "LogisticRegression"]
+__all__ = ["AdditiveLogistic", "LeastSquares", "LogisticRegression"]

@@ -1,0 +1,177 @@
+#include "simd/splines.h"
+
+#include "simd/binomial.h"
+
+enum { LANES = SX_F64_LANES, ROWS = SX_TILE_ROWS };
+
+static const double LARGEST_INPUT = 1e100;
+
+/* A run, at every level; the baseline holds it in two registers. */
+typedef double four __attribute__((vector_size(32), aligned(8), may_alias));
+#define FOUR(at) (*(four *)(at))
+#define TOTAL(v) (((v)[0] + (v)[2]) + ((v)[1] + (v)[3]))
+
+/* Sets u for one of the basis's columns. */
+static void read_column(const sx_basis *basis, ptrdiff_t j, const sx_matrix *x, ptrdiff_t first_row,
+                        ptrdiff_t n_rows, double *u) {
+    const double *from = sx_cell(x, first_row, basis->column[j]);
+    /* In halves, since the difference may overflow. */
+    double anchor = basis->anchor[j] / 2, scale = basis->scale[j] * 2;
+    for (ptrdiff_t i = 0; i < ROWS; i += LANES) {
+        sx_f64v v = {0};
+        for (int lane = 0; lane < LANES; lane++)
+            v[lane] = from[sx_min(i + lane, n_rows - 1) * x->row_stride];
+        v = sx_min_f64((v / 2 - anchor) * scale, sx_splat_f64(LARGEST_INPUT));
+        sx_store_f64(u + i, sx_max_f64(v, sx_splat_f64(-LARGEST_INPUT)));
+    }
+}
+
+static void add_linear_group(const sx_basis *basis, ptrdiff_t group, const sx_matrix *x,
+                             ptrdiff_t first_row, sx_runs *rows) {
+    double u[4][ROWS];
+    for (ptrdiff_t k = 0, j = 4 * group - 1; k < 4; k++, j++)
+        if (j >= 0 && j < basis->n_linear)
+            read_column(basis, j, x, first_row, rows->n_rows, u[k]);
+        else
+            for (ptrdiff_t i = 0; i < ROWS; i++) u[k][i] = j < 0;
+    for (ptrdiff_t i = 0, n = rows->n_rows, n_slots = rows->n_slots; i < n; i++) {
+        ptrdiff_t slot = i * n_slots + rows->count[i];
+        rows->count[i] += u[0][i] != 0 || u[1][i] != 0 || u[2][i] != 0 || u[3][i] != 0;
+        rows->first[slot] = (int32_t)(4 * group);
+        FOUR(rows->values + 4 * slot) = (four){u[0][i], u[1][i], u[2][i], u[3][i]};
+    }
+}
+
+static void add_smooth(const double *u, const double *knots, ptrdiff_t n_knots,
+                       const double *pieces, ptrdiff_t first_column, sx_runs *rows) {
+    int64_t piece[ROWS];
+    double distance[ROWS];
+    for (ptrdiff_t i = 0; i < ROWS; i += LANES) {
+        sx_f64v at = sx_load_f64(u + i), origin = sx_splat_f64(knots[0]);
+        sx_i64v passed = {0};
+        for (ptrdiff_t k = 0; k < n_knots; k++) {
+            sx_i64v beyond = at >= knots[k];
+            passed -= beyond;
+            origin = sx_select_f64(beyond, sx_splat_f64(knots[k]), origin);
+        }
+        sx_store_i64(piece + i, passed);
+        sx_store_f64(distance + i, at - origin);
+    }
+    double *values = rows->values;
+    int32_t *first = rows->first;
+    for (ptrdiff_t i = 0, n = rows->n_rows, n_slots = rows->n_slots; i < n; i++) {
+        ptrdiff_t slot = i * n_slots + rows->count[i];
+        const double *c = pieces + 16 * piece[i];
+        double z = distance[i];
+        rows->count[i] += u[i] != 0;
+        first[slot] = (int32_t)(first_column + sx_min(sx_max(piece[i] - 1, 0), n_knots - 2));
+        FOUR(values + 4 * slot) =
+            FOUR(c) + z * (FOUR(c + 4) + z * (FOUR(c + 8) + z * FOUR(c + 12)));
+    }
+}
+
+static void expand(const sx_basis *basis, const sx_matrix *x, ptrdiff_t first_row, ptrdiff_t n_rows,
+                   double *scratch, sx_runs *rows) {
+    ptrdiff_t n_groups = sx_linear_groups(basis), n_slots = n_groups + basis->n_smooth;
+    *rows = (sx_runs){n_rows, n_slots, scratch, (int32_t *)(scratch + 4 * ROWS * n_slots), {0}};
+    for (ptrdiff_t group = 0; group < n_groups; group++)
+        add_linear_group(basis, group, x, first_row, rows);
+    const double *knots = basis->knots, *pieces = basis->pieces;
+    for (ptrdiff_t j = 0, column = 4 * n_groups; j < basis->n_smooth; j++) {
+        double u[ROWS];
+        ptrdiff_t n_knots = basis->n_knots[j];
+        read_column(basis, basis->n_linear + j, x, first_row, n_rows, u);
+        add_smooth(u, knots, n_knots, pieces, column, rows);
+        knots += n_knots, pieces += 16 * (n_knots + 1), column += n_knots + 2;
+    }
+}
+
+static void score(const sx_runs *rows, const double *coef, double *scores) {
+    for (ptrdiff_t i = 0; i < rows->n_rows; i++) {
+        four sum = {0};
+        for (ptrdiff_t slot = i * rows->n_slots, end = slot + rows->count[i]; slot < end; slot++)
+            sum += FOUR(rows->values + 4 * slot) * FOUR(coef + rows->first[slot]);
+        scores[i] = TOTAL(sum);
+    }
+}
+
+static double differentiate(const double *eta, const double *y, const double *weight,
+                            double *residual, double *curvature, double *third) {
+    sx_f64v deviance = {0};
+    for (ptrdiff_t i = 0; i < ROWS; i += LANES) {
+        sx_f64v label = sx_load_f64(y + i), w = sx_load_f64(weight + i);
+        sx_binomial unit = sx_binomial_step(sx_load_f64(eta + i), label, sx_splat_f64(1));
+        sx_store_f64(residual + i, w * unit.residual);
+        sx_store_f64(curvature + i, w * unit.curvature);
+        sx_store_f64(third + i, w * unit.curvature * (1 - 2 * (label - unit.residual)));
+        deviance += w * unit.deviance;
+    }
+    return sx_sum_f64(deviance);
+}
+
+static void add_rows(const sx_runs *rows, const double *factors, double *sums) {
+    const double *values = rows->values;
+    const int32_t *first = rows->first;
+    for (ptrdiff_t i = 0; i < rows->n_rows; i++) {
+        double factor = factors[i];
+        for (ptrdiff_t slot = i * rows->n_slots, end = slot + rows->count[i]; slot < end; slot++)
+            FOUR(sums + first[slot]) += factor * FOUR(values + 4 * slot);
+    }
+}
+
+/* The next two take the k-th run of every row in turn, against the runs from it on. As a rule these
+ * are runs of one term, so a few rows of the square stay in cache. */
+
+static void add_products(const sx_runs *rows, const double *factors, double *half,
+                         ptrdiff_t width) {
+    const double *values = rows->values;
+    const int32_t *first = rows->first;
+    bool more = true;
+    for (ptrdiff_t k = 0; more; k++) {
+        more = false;
+        for (ptrdiff_t i = 0; i < rows->n_rows; i++) {
+            ptrdiff_t own = i * rows->n_slots + k, end = own - k + rows->count[i];
+            if (own >= end) continue;
+            more = true;
+            double *strip = half + first[own] * width;
+            four left = factors[i] * FOUR(values + 4 * own), right = FOUR(values + 4 * own) / 2;
+            for (ptrdiff_t slot = own;;) {
+                double *to = strip + first[slot];
+                for (int r = 0; r < 4; r++) FOUR(to + r * width) += left[r] * right;
+                if (++slot == end) break;
+                right = FOUR(values + 4 * slot);
+            }
+        }
+    }
+}
+
+static void quadratic_forms(const sx_runs *rows, const double *symmetric, ptrdiff_t width,
+                            double *forms) {
+    const double *values = rows->values;
+    const int32_t *first = rows->first;
+    memset(forms, 0, ROWS * sizeof *forms);
+    bool more = true;
+    for (ptrdiff_t k = 0; more; k++) {
+        more = false;
+        for (ptrdiff_t i = 0; i < rows->n_rows; i++) {
+            ptrdiff_t own = i * rows->n_slots + k, end = own - k + rows->count[i];
+            if (own >= end) continue;
+            more = true;
+            const double *strip = symmetric + first[own] * width, *left = values + 4 * own;
+            four sums[4] = {{0}}, right = FOUR(left) / 2;
+            for (ptrdiff_t slot = own;;) {
+                const double *from = strip + first[slot];
+                for (int r = 0; r < 4; r++) sums[r] += FOUR(from + r * width) * right;
+                if (++slot == end) break;
+                right = FOUR(values + 4 * slot);
+            }
+            four all =
+                left[0] * sums[0] + left[1] * sums[1] + left[2] * sums[2] + left[3] * sums[3];
+            forms[i] += 2 * TOTAL(all);
+        }
+    }
+}
+
+const sx_spline_kernels SX_AT_LEVEL(sx_spline_kernels) = {
+    expand, score, differentiate, add_rows, add_products, quadratic_forms,
+};

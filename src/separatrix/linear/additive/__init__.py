@@ -1,0 +1,1 @@
+"""Additive logistic regression."""

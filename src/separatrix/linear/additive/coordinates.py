@@ -1,0 +1,51 @@
+"""The coefficients that are fitted, and their relation to those of the basis."""
+
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from separatrix._base.types import Floats
+from separatrix.linear.additive.basis import AdditiveBasis
+from separatrix.linear.additive.splines import line_and_wiggles
+
+
+class Coordinates:
+    """The intercept, the linear columns' slopes, and for each smooth a slope and its wiggles.
+
+    The basis's coefficients are T times these, where T has a block per smooth. In these coordinates
+    a smooth's roughness is the sum of its squared wiggles.
+    """
+
+    def __init__(self, basis: AdditiveBasis) -> None:
+        self.basis = basis
+        self.blocks = list(map(line_and_wiggles, basis.knots_by_smooth, basis.pieces_by_smooth))
+        self._n_plain = 1 + basis.n_linear
+        edges = list(accumulate((basis.n_knots - 1).tolist(), initial=self._n_plain))
+        self.size = edges[-1]
+        self.smooths = [slice(*pair) for pair in pairwise(edges)]
+        splines = [slice(*pair) for pair in pairwise(basis.spline_edges)]
+        self._parts = list(zip(self.blocks, splines, self.smooths, strict=True))
+
+        self.slopes = np.array([*range(1, self._n_plain), *edges[:-1]], dtype=np.intp)
+        self.wiggles = np.delete(np.arange(self.size), [0, *self.slopes])
+        self.n_wiggles = basis.n_knots - 2
+        self._first_wiggles = np.cumsum(self.n_wiggles) - self.n_wiggles
+
+    def expand(self, values: Floats) -> Floats:
+        """Return ``T @ values``."""
+        result = np.zeros((self.basis.width, *values.shape[1:]))
+        result[: self._n_plain] = values[: self._n_plain]
+        for block, splines, own in self._parts:
+            np.dot(block, values[own], out=result[splines])
+        return result
+
+    def reduce(self, values: Floats) -> Floats:
+        """Return ``T.T @ values``."""
+        result = np.empty((self.size, *values.shape[1:]))
+        result[: self._n_plain] = values[: self._n_plain]
+        for block, splines, own in self._parts:
+            np.dot(block.T, values[splines], out=result[own])
+        return result
+
+    def sum_by_smooth(self, per_wiggle: Floats, axis: int = 0) -> Floats:
+        return np.add.reduceat(per_wiggle, self._first_wiggles, axis=axis)

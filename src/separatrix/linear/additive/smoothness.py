@@ -1,0 +1,176 @@
+"""Choosing each smooth's penalty by REML, in Laplace's approximation.
+
+The criterion, less a constant, is half of
+
+    deviance + b'Sb + log det(H + S) - log det+(S)
+
+at the penalised estimate b, where H is the information and S the penalty. The search moves the
+wiggles' variances, 1 / penalty, rather than their logarithms: a straight line is then a bound that
+one step can reach and another can leave, and not a plateau at infinity.
+
+Its first stage treats H as fixed between passes over the rows, as mgcv's ``bam`` does. The second
+allows for the way that H moves with b, and so finds the minimum that ``gam`` finds.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix._base.types import Floats
+from separatrix.linear.additive.bounded import bounded_step
+from separatrix.linear.additive.irls import Fit, TwoClasses, factorise
+
+_MOST_STEPS, _MOST_HALVINGS, _STEPS_PER_PASS = 100, 10, 3
+# The gain in the criterion that is still expected at the end of each stage.
+_ROUGH_TOLERANCE, _TOLERANCE = 1e-2, 1e-6
+# The criterion's errors: from IRLS's tolerance, and as a share of the null deviance.
+_NOISE, _ROUNDING = 1e-5, 1e-13
+# The first stage makes another pass when the penalised deviance can gain this much.
+_STALE = 0.1
+# Where the posterior mean lies more standard deviations than this from the mode, the Gaussian is a
+# poor stand-in, and the second stage would only chase rows whose probabilities are near 0 or 1.
+_MOST_SKEW = 7
+# Per unit of row weight, the penalty on slopes. It shows only where the classes are separated.
+_RIDGE = 1e-12
+# The degrees of freedom that the greatest penalty leaves to a smooth's wiggles, and that the least
+# one takes from them.
+_STRAIGHT, _ROUGHEST = 1e-6, 1e-10
+# A step scales a variance by no more than this, unless the wiggles have slight freedom.
+_LONGEST_STEP, _SLIGHT = 20.0, 0.5
+
+
+class Slopes(NamedTuple):
+    """The criterion's derivatives by relative changes in the variances."""
+
+    gradient: Floats
+    observed: Floats  # the curvature, but for the part that comes from changes in H
+    expected: Floats
+    freedom: Floats  # each smooth's degrees of freedom beyond a line
+
+
+class SmoothnessSearch:
+    def __init__(self, rows: TwoClasses) -> None:
+        self._rows, self._space = rows, rows.space
+        self._rounding = _ROUNDING * rows.null_deviance
+        deviance, score, information = rows.evaluate(rows.null_coef, True)
+        assert information is not None
+        centred = information.diagonal() - np.square(information[0]) / information[0, 0]
+        logs = np.log(np.maximum(centred, _ROUNDING * information.diagonal())[self._space.wiggles])
+        by_smooth = self._space.sum_by_smooth
+        self._least = _STRAIGHT / by_smooth(np.exp(logs))
+        self._most = by_smooth(np.exp(-logs)) / _ROUGHEST
+        # At a variance of 1 / information, a wiggle has about half a degree of freedom.
+        self._variances = np.exp(-by_smooth(logs) / self._space.n_wiggles)
+        penalty = self._penalty(self._variances)
+        factor = factorise(information, penalty)
+        self._fit = Fit(rows.null_coef, deviance, score, information, penalty, factor)
+
+    def run(self) -> tuple[Fit, bool]:
+        """Return the fit at the best penalties, and whether the first stage alone chose them."""
+        if not self._space.smooths:
+            return self._rows.minimise(self._fit), False
+        settled = self._first_stage()
+        self._fit = self._rows.minimise(self._fit)
+        skew = self._rows.log_determinant_gradient(self._fit)
+        too_skewed = bool(skew @ self._fit.solve(skew) > (2 * _MOST_SKEW) ** 2)
+        if not too_skewed:
+            settled = self._second_stage(skew)
+        return self._fit if settled else replace(self._fit, converged=False), too_skewed
+
+    def _first_stage(self) -> bool:
+        """Fisher scoring on the working model; a variance that swings about takes shorter steps."""
+        damping, last = np.ones_like(self._variances), np.zeros_like(self._variances)
+        stale = min(_STALE, self._rows.null_deviance / 1000)
+        for _ in range(_MOST_STEPS):
+            self._fit = self._rows.minimise(self._fit, stale)
+            for n_taken in range(_STEPS_PER_PASS):
+                slopes = self._slopes(self._fit.coef + self._fit.step, 0)
+                step = self._step(slopes, slopes.expected)
+                if -slopes.gradient @ step < _ROUGH_TOLERANCE + self._rounding:
+                    if n_taken == 0:
+                        return True
+                    break
+                damping = np.where(step * last < 0, damping / 2, np.minimum(1, 1.3 * damping))
+                self._variances, last = self._after(damping * step), step
+                self._fit = self._fit.with_penalty(self._penalty(self._variances))
+        return False
+
+    def _second_stage(self, skew: Floats) -> bool:
+        """Newton's method, which learns the curvature that it lacks from the steps it takes."""
+        slopes = self._slopes(self._fit.coef, self._fit.solve(skew))
+        learned = np.zeros_like(slopes.observed)
+        for _ in range(_MOST_STEPS):
+            step = self._step(slopes, slopes.observed + learned)
+            if -slopes.gradient @ step < _TOLERANCE + self._rounding:
+                return True
+            if not self._move(step):
+                return False
+            skew = self._rows.log_determinant_gradient(self._fit)
+            before, slopes = slopes, self._slopes(self._fit.coef, self._fit.solve(skew))
+            learned = _learn_curvature(learned, before, slopes, step)
+        return False
+
+    def _move(self, step: Floats) -> bool:
+        """Take the step, halving it in place until the criterion does not rise."""
+        ceiling = self._criterion(self._fit) + _NOISE + self._rounding
+        for _ in range(_MOST_HALVINGS):
+            variances = self._after(step)
+            trial = self._rows.minimise(self._fit.with_penalty(self._penalty(variances)))
+            if self._criterion(trial) < ceiling:
+                self._fit, self._variances = trial, variances
+                return True
+            step /= 2
+        return False
+
+    def _after(self, step: Floats) -> Floats:
+        return np.maximum(self._variances * (1 + step), self._least)
+
+    def _penalty(self, variances: Floats) -> Floats:
+        space = self._space
+        penalty = np.zeros(space.size)
+        penalty[space.slopes] = _RIDGE * self._rows.total_weight
+        penalty[space.wiggles] = np.repeat(1 / variances, space.n_wiggles)
+        return penalty
+
+    def _criterion(self, fit: Fit) -> float:
+        log_prior = np.log(fit.penalty[self._space.wiggles]).sum()
+        return float((fit.penalised_deviance - log_prior) / 2 + np.log(fit.factor.diagonal()).sum())
+
+    def _slopes(self, coef: Floats, drift: Floats | float) -> Slopes:
+        """`drift` is the covariance times the gradient of log det(H + S) by the coefficients."""
+        wiggles, by_smooth = self._space.wiggles, self._space.sum_by_smooth
+        root = np.sqrt(self._fit.penalty[wiggles])
+        # In units of the prior: the covariance that the data removes, and the estimate.
+        removed = self._fit.covariance[wiggles][:, wiggles] * -root * root[:, np.newaxis]
+        removed.flat[:: len(root) + 1] += 1
+        size, pull = root * coef[wiggles], root * (coef - drift)[wiggles]
+
+        freedom = by_smooth(removed.diagonal())
+        expected = by_smooth(by_smooth(np.square(removed), axis=1)) / 2
+        crossed = by_smooth(by_smooth(removed * size, axis=1) * pull[:, np.newaxis])
+        gradient = (freedom - by_smooth(size * pull)) / 2
+        return Slopes(gradient, (crossed + crossed.T) / 2 - expected, expected, freedom)
+
+    def _step(self, slopes: Slopes, curvature: Floats) -> Floats:
+        """Return the relative change in each variance."""
+        self._rows.job.advance()
+        shrink = np.where(slopes.freedom < _SLIGHT, 0, 1 / _LONGEST_STEP)
+        grow = np.maximum(_LONGEST_STEP, _SLIGHT / np.maximum(slopes.freedom, _STRAIGHT))
+        lowest = np.maximum(self._least / self._variances, shrink) - 1
+        highest = np.minimum(self._most / self._variances, grow) - 1
+        unit = np.sqrt(slopes.expected.diagonal() + _STRAIGHT**3)
+        scaled = curvature / unit / unit[:, np.newaxis]
+        return bounded_step(slopes.gradient / unit, scaled, lowest * unit, highest * unit) / unit
+
+
+def _learn_curvature(learned: Floats, before: Slopes, after: Slopes, step: Floats) -> Floats:
+    """The symmetric rank-one update, in relative changes from the new variances."""
+    ratio = np.maximum(1 + step, _ROUNDING)
+    ratios = ratio * ratio[:, np.newaxis]
+    known = (before.observed + after.observed / ratios) / 2 + learned
+    surprise = after.gradient / ratio - before.gradient - known @ step
+    along = surprise @ step
+    if abs(along) > 0.1 * np.abs(surprise * step).sum():
+        learned = learned + surprise * surprise[:, np.newaxis] / along
+    return learned * np.minimum(ratios, 1)

@@ -1,0 +1,94 @@
+"""From the user's columns and settings to the terms of the model."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from separatrix._base import limits
+from separatrix._base.aliasing import find_aliased, warn_of_aliased
+from separatrix._base.design import Design
+from separatrix._base.job import Job
+from separatrix._base.notices import listing
+from separatrix._base.schema import Schema
+from separatrix._base.settings import check_integer
+from separatrix._base.types import Floats, Mask
+from separatrix._core.additive import Likelihood
+from separatrix.linear.additive.basis import AdditiveBasis, ColumnPlan, plan_column
+from separatrix.linear.additive.splines import FEWEST_KNOTS
+
+_FEWEST_DISTINCT = 10
+_MOST_KNOTS = 200
+
+
+def plan_terms(
+    design: Design, X: Floats, weight: Floats, smooth: Any, n_knots: Any, job: Job
+) -> list[ColumnPlan]:
+    """Return a plan for each column of the design matrix X that is not aliased, in order."""
+    n_knots = check_integer("n_knots", n_knots, at_least=FEWEST_KNOTS, at_most=_MOST_KNOTS)
+    fewest = _fewest_distinct(smooth, design.schema, n_knots)[design.source]
+    plans = []
+    for j, is_indicator in enumerate(design.is_indicator):
+        plans.append(ColumnPlan(j) if is_indicator else plan_column(X, j, n_knots, fewest[j]))
+        if fewest[j] == 0 and plans[-1].knots is None:
+            raise ValueError(
+                f"smooth names the column {design.terms[j]!r}, which has fewer than "
+                f"{FEWEST_KNOTS} values that can be told apart. Leave it out, and it stays linear."
+            )
+        job.advance(0)
+    check_size(sum(1 if plan.knots is None else len(plan.knots) - 1 for plan in plans))
+    aliased = _aliased(plans, X, weight, job)
+    warn_of_aliased(design.terms, aliased)
+    return [plan for plan in plans if not aliased[plan.column]]
+
+
+def check_size(n_coefficients: int) -> None:
+    if n_coefficients > limits.MAX_ADDITIVE_COEFFICIENTS:
+        raise ValueError(
+            f"AdditiveLogistic would have at least {n_coefficients:,} coefficients, past the limit "
+            f"of {limits.MAX_ADDITIVE_COEFFICIENTS:,}. Lower n_knots, name fewer columns in "
+            "smooth, or use fewer columns or levels."
+        )
+
+
+def find_column(what: str, key: Any, schema: Schema) -> int:
+    """Return the position of a column that is given by name or position."""
+    if isinstance(key, str) and key in schema.names:
+        return schema.names.index(key)
+    if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < schema.n_columns:
+        return int(key)
+    raise ValueError(
+        f"{what} is {key!r}, which is not the name or position of a column. The columns are "
+        f"{listing(schema.names, 20)}."
+    )
+
+
+def _fewest_distinct(smooth: Any, schema: Schema, n_knots: int) -> Floats:
+    """Return, per column of X, how many distinct values make it smooth: 0 if it was named."""
+    if isinstance(smooth, str) and smooth == "auto":
+        return np.full(schema.n_columns, float(min(n_knots, _FEWEST_DISTINCT)))
+    if isinstance(smooth, str) or not isinstance(smooth, Iterable):
+        raise ValueError(
+            f"smooth is {smooth!r}. It must be 'auto' or a list of columns, by name or position."
+        )
+    fewest = np.full(schema.n_columns, np.inf)
+    for key in smooth:
+        j = find_column("An entry of smooth", key, schema)
+        if j in schema.levels:
+            raise ValueError(
+                f"smooth names the column {schema.names[j]!r}, which is a category. Leave it out, "
+                "and each level gets an effect of its own."
+            )
+        fewest[j] = 0
+    return fewest
+
+
+def _aliased(plans: list[ColumnPlan], X: Floats, weight: Floats, job: Job) -> Mask:
+    """The penalty settles the wiggles, so only the straight parts can be aliased."""
+    lines = AdditiveBasis.of([plan._replace(knots=None) for plan in plans])
+    rows = Likelihood(lines.compiled, X, np.zeros(len(X), np.uint8), weight)
+    half = rows.at(job, np.zeros(lines.width), True)[2]
+    products = (half + half.T)[: 1 + len(plans), : 1 + len(plans)]
+    centred = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
+    return find_aliased(centred) | np.array([plan.low == plan.high for plan in plans])
