@@ -12,6 +12,7 @@
 typedef struct {
     ptrdiff_t n;             /* a multiple of `width`; rows that pad it have low = high = 0 */
     void *kernel;            /* n x n reals */
+    ptrdiff_t stride;        /* between its rows */
     double *coefficient;     /* updated */
     double *low, *high;      /* its bounds */
     double *residual;        /* not updated; a common offset may have been taken off */
@@ -19,13 +20,29 @@ typedef struct {
     double largest_diagonal; /* raised to the largest in `kernel` */
 } sx_svm_block;
 
+/* A coefficient's urge to rise is residual - no_rise, and to fall -residual - no_fall. */
+typedef struct {
+    double *residual;
+    double *no_rise, *no_fall; /* infinity where the coefficient is at that bound, else 0 */
+    double top, bottom;        /* the largest residual that can rise, and the least that can fall */
+} sx_svm_urges;
+
+typedef struct {
+    ptrdiff_t a, b;
+} sx_swap;
+
 typedef struct {
     ptrdiff_t size, width; /* the bytes of a real, and the points of a panel */
 
     /* Returns half the squared length. */
     double (*pack)(const sx_points *points, ptrdiff_t index, void *to, ptrdiff_t stride);
     void (*copy)(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t stride, ptrdiff_t n);
+    void (*exchange)(void *a, void *b, ptrdiff_t stride, ptrdiff_t n);
+    void (*reorder)(void *row, const sx_swap *swaps, ptrdiff_t n_swaps);
     void (*gather)(const void *from, const ptrdiff_t *positions, ptrdiff_t n, void *to);
+
+    /* Copies the kernel's column to its row, in the places named. */
+    void (*mirror)(const sx_svm_block *block, ptrdiff_t row, const ptrdiff_t *places, ptrdiff_t n);
 
     /* out[i][j] = K(points[i], point j of the panels). */
     void (*evaluate)(const sx_kernel *kernel, ptrdiff_t depth, const void *const *points,
@@ -35,6 +52,10 @@ typedef struct {
      * which is a multiple of `width`. */
     void (*accumulate)(void *const *rows, const double *factors, ptrdiff_t n_rows, ptrdiff_t length,
                        double *sums);
+
+    /* Sets `top` and `bottom` from the first n rows, a multiple of `width`. Returns whether their
+     * residuals are finite. */
+    bool (*survey)(sx_svm_urges *urges, ptrdiff_t n);
 
     /* Moves pairs of coefficients until the gap is at most `target`; returns the steps taken. */
     ptrdiff_t (*descend)(sx_svm_block *block, double target, ptrdiff_t most_steps);

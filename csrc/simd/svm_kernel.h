@@ -3,23 +3,42 @@
 /* A tile's twelve sums, with its operands, fill the sixteen registers of AVX2. */
 enum { TILE_POINTS = 4, TILE_VECTORS = 3, WIDTH = TILE_VECTORS * LANES };
 
+enum { LINE = 64 / sizeof(real) };
+
 #define UNROLLED _Pragma("GCC unroll 4")
 
-static double pack(const sx_points *points, ptrdiff_t index, void *to, ptrdiff_t stride) {
+SX_INLINE sx_f64v load_some(const double *from, ptrdiff_t stride, ptrdiff_t n, double padding) {
+    if (stride == 1 && n == SX_F64_LANES) return sx_load_f64(from);
+    sx_f64v v = sx_splat_f64(padding);
+    for (ptrdiff_t lane = 0; lane < n; lane++) v[lane] = from[lane * stride];
+    return v;
+}
+
+/* Packs n coordinates from the k-th on, and returns their squares. */
+SX_INLINE sx_f64v pack_lanes(const sx_points *points, ptrdiff_t row, ptrdiff_t k, ptrdiff_t n,
+                             real *to, ptrdiff_t stride) {
+    sx_f64v x = load_some(sx_cell(&points->x, row, k), points->x.column_stride, n, 0);
+    /* Halved, so that the difference cannot overflow. */
+    x = x / 2 - load_some(points->center + k, 1, n, 0) / 2;
+    x = x / load_some(points->scale + k, 1, n, 1) * (2 * points->factor);
     /* Keeps squares finite in float32. A point this far out is near no other. */
-    const double far = IS_SINGLE ? 1e15 : INFINITY;
-    const double *cell = sx_cell(&points->x, points->rows[index], 0);
-    ptrdiff_t n = points->x.n_columns;
-    real *packed = to, square = 0;
-    for (ptrdiff_t k = 0; k < n; k++) {
-        /* Halved, so that the difference cannot overflow. */
-        double half = cell[k * points->x.column_stride] / 2 - points->center[k] / 2;
-        double exact = half / points->scale[k] * (2 * points->factor);
-        real value = (real)(exact > far ? far : exact < -far ? -far : exact);
-        packed[k * stride] = value;
-        square += value * value; /* rounded as in a tile, so that equal points are 0 apart */
-    }
-    return packed[n * stride] = square / 2;
+    if (IS_SINGLE) x = sx_min_f64(sx_max_f64(x, sx_splat_f64(-1e15)), sx_splat_f64(1e15));
+    narrow_vector rounded = __builtin_convertvector(x, narrow_vector);
+    if (stride == 1 && n == SX_F64_LANES)
+        memcpy(to + k, &rounded, sizeof rounded);
+    else
+        for (ptrdiff_t lane = 0; lane < n; lane++) to[(k + lane) * stride] = rounded[lane];
+    return x * x;
+}
+
+static double pack(const sx_points *given, ptrdiff_t index, void *to, ptrdiff_t stride) {
+    const sx_points points = *given; /* which no store can alias */
+    ptrdiff_t n = points.x.n_columns, row = points.rows[index], k = 0;
+    sx_f64v squares = sx_splat_f64(0);
+    for (; k + SX_F64_LANES <= n; k += SX_F64_LANES)
+        squares += pack_lanes(&points, row, k, SX_F64_LANES, to, stride);
+    if (k < n) squares += pack_lanes(&points, row, k, n - k, to, stride);
+    return ((real *)to)[n * stride] = (real)(sx_sum_f64(squares) / 2);
 }
 
 static void copy(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t stride, ptrdiff_t n) {
@@ -27,8 +46,30 @@ static void copy(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t st
         ((real *)to)[k * stride] = ((const real *)from)[k * from_stride];
 }
 
+SX_INLINE void swap_reals(real *a, real *b) {
+    real held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static void exchange(void *a, void *b, ptrdiff_t stride, ptrdiff_t n) {
+    for (ptrdiff_t k = 0; k < n; k++) swap_reals((real *)a + k * stride, (real *)b + k * stride);
+}
+
+static void reorder(void *row, const sx_swap *swaps, ptrdiff_t n_swaps) {
+    for (ptrdiff_t k = 0; k < n_swaps; k++)
+        swap_reals((real *)row + swaps[k].a, (real *)row + swaps[k].b);
+}
+
 static void gather(const void *from, const ptrdiff_t *positions, ptrdiff_t n, void *to) {
     for (ptrdiff_t k = 0; k < n; k++) ((real *)to)[k] = ((const real *)from)[positions[k]];
+}
+
+static void mirror(const sx_svm_block *block, ptrdiff_t row, const ptrdiff_t *places, ptrdiff_t n) {
+    real *kernel = block->kernel;
+    ptrdiff_t stride = block->stride;
+    for (ptrdiff_t k = 0; k < n; k++)
+        kernel[row * stride + places[k]] = kernel[places[k] * stride + row];
 }
 
 /* A distance found from dot products is cheaper, but cancels. A root would magnify that error, and
@@ -51,7 +92,8 @@ SX_INLINE vector kernel_value(sx_kernel_kind kind, const sx_kernel *kernel, vect
     if (kind == SX_LINEAR) return sum;
     if (kind == SX_POLYNOMIAL) return power(sum + (real)kernel->offset, kernel->degree);
     if (kind == SX_LAPLACE) return OF_REALS(exp)(-OF_REALS(sqrt)(sum));
-    return OF_REALS(exp)(takes_differences(kind) ? sum / -2 : sum - half_squares);
+    return OF_REALS(exp)(takes_differences(kind) ? sum / -2
+                                                 : smaller(sum - half_squares, splat(0)));
 }
 
 SX_INLINE void tile(sx_kernel_kind kind, const sx_kernel *kernel, ptrdiff_t n_columns,
@@ -108,6 +150,9 @@ static void evaluate(const sx_kernel *kernel, ptrdiff_t depth, const void *const
                 ptrdiff_t point = sx_min(first + i, n_points - 1); /* the last fills a short tile */
                 tile_points[i] = points[point];
                 tile_out[i] = (real *)out[point] + p * WIDTH;
+                /* Rows of the kernel cache are too many and too far apart for the hardware. */
+                for (int j = 0; j < WIDTH && p + 1 < n_panels; j += LINE)
+                    __builtin_prefetch(tile_out[i] + WIDTH + j, 1);
             }
             const real *panel = (const real *)panels + p * depth * WIDTH;
             any_tile(kernel, depth - 1, tile_points, panel, tile_out);
@@ -125,20 +170,27 @@ SX_INLINE sx_f64v load_widened(const real *from) {
     return __builtin_convertvector(narrow, sx_f64v);
 }
 
-SX_INLINE void add_rows(void *const *rows, const double *factors, int n_rows, ptrdiff_t length,
-                        double *restrict sums) {
-    for (ptrdiff_t j = 0; j < length; j += SX_F64_LANES) {
-        sx_f64v sum = sx_load_f64(sums + j);
-        UNROLLED for (int i = 0; i < n_rows; i++) {
-            sum += factors[i] * load_widened((const real *)rows[i] + j);
+SX_INLINE void add_rows(void *const *rows, void *const *next_rows, const double *factors,
+                        int n_rows, ptrdiff_t length, double *restrict sums) {
+    const real *from[4], *next[4];
+    double factor[4];
+    UNROLLED for (int i = 0; i < n_rows; i++) from[i] = rows[i], next[i] = next_rows[i],
+                                              factor[i] = factors[i];
+    for (ptrdiff_t j = 0; j < length; j += TILE_VECTORS * SX_F64_LANES) {
+        UNROLLED for (int i = 0; i < n_rows; i++) __builtin_prefetch(next[i] + j);
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            ptrdiff_t at = j + v * SX_F64_LANES;
+            sx_f64v sum = sx_load_f64(sums + at);
+            UNROLLED for (int i = 0; i < n_rows; i++) sum += factor[i] * load_widened(from[i] + at);
+            sx_store_f64(sums + at, sum);
         }
-        sx_store_f64(sums + j, sum);
     }
 }
 
 static void accumulate(void *const *rows, const double *factors, ptrdiff_t n_rows, ptrdiff_t length,
                        double *sums) {
     ptrdiff_t i = 0;
-    for (; i + 4 <= n_rows; i += 4) add_rows(rows + i, factors + i, 4, length, sums);
-    for (; i < n_rows; i++) add_rows(rows + i, factors + i, 1, length, sums);
+    for (; i + 4 <= n_rows; i += 4)
+        add_rows(rows + i, rows + sx_min(i + 4, n_rows - 4), factors + i, 4, length, sums);
+    for (; i < n_rows; i++) add_rows(rows + i, rows + i, factors + i, 1, length, sums);
 }

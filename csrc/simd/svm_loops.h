@@ -15,5 +15,6 @@ enum { LANES = sizeof(vector) / sizeof(real), IS_SINGLE = sizeof(real) == sizeof
 #include "simd/svm_steps.h"
 
 const TABLE SX_AT_LEVEL(TABLE) = {
-    sizeof(real), WIDTH, pack, copy, gather, evaluate, accumulate, descend,
+    sizeof(real), WIDTH,  pack,     copy,       exchange, reorder,
+    gather,       mirror, evaluate, accumulate, survey,   descend,
 };

@@ -44,7 +44,7 @@ static void mark_bounds(descent *d, ptrdiff_t i) {
 }
 
 static const real *kernel_row(const descent *d, ptrdiff_t i) {
-    return (const real *)d->block->kernel + i * d->block->n;
+    return (const real *)d->block->kernel + i * d->block->stride;
 }
 
 /* Takes a step from the residuals, and returns the row that most wants to rise. */
@@ -94,6 +94,23 @@ static double take_step(descent *d, ptrdiff_t up, ptrdiff_t down) {
     mark_bounds(d, up);
     mark_bounds(d, down);
     return step;
+}
+
+static bool survey(sx_svm_urges *urges, ptrdiff_t n) {
+    sx_f64v top = sx_splat_f64(-INFINITY), bottom = -top, total = sx_splat_f64(0);
+    for (ptrdiff_t k = 0; k < n; k += SX_F64_LANES) {
+        sx_f64v residual = sx_load_f64(urges->residual + k);
+        top = sx_max_f64(residual - sx_load_f64(urges->no_rise + k), top);
+        bottom = sx_min_f64(residual + sx_load_f64(urges->no_fall + k), bottom);
+        total += residual;
+    }
+    urges->top = top[0];
+    urges->bottom = bottom[0];
+    for (int lane = 1; lane < SX_F64_LANES; lane++) {
+        urges->top = fmax(urges->top, top[lane]);
+        urges->bottom = fmin(urges->bottom, bottom[lane]);
+    }
+    return isfinite(sx_sum_f64(total));
 }
 
 static ptrdiff_t descend(sx_svm_block *block, double target, ptrdiff_t most_steps) {

@@ -1,9 +1,9 @@
 /* Kernel rows kept for reuse, in a fixed amount of memory.
  *
- * Writing a row to fresh memory costs as much as computing it from some tens of columns, and many
- * rows are wanted only once. So a row is admitted when computing it again and again has cost that
- * much. Rows in recent use are never evicted: if they do not all fit, some stay and the rest are
- * computed, where evicting the oldest would find none of them again. */
+ * Writing a row to fresh memory can cost as much as computing it from hundreds of columns, and many
+ * rows are wanted only once. So a row is admitted when computing it again and again has cost as
+ * much as storing it would. Rows in recent use are never evicted: if they do not all fit, some stay
+ * and the rest are computed, where evicting the oldest would find none of them again. */
 #ifndef SX_SVM_CACHE_H
 #define SX_SVM_CACHE_H
 #include <stdint.h>
@@ -18,13 +18,14 @@ typedef struct {
 typedef struct {
     char *memory;
     ptrdiff_t n_bytes, n_rows, row_bytes;
+    ptrdiff_t warm_bytes; /* so much of the memory is cheap to write */
     ptrdiff_t capacity, n_used, hand;
     sx_cache_slot *slots;
-    ptrdiff_t *slot_of; /* by row; negative if it is not held */
-    uint8_t *misses;    /* by row */
-    int patience;       /* the misses that a row has before it is admitted */
-    int64_t round;      /* the caller counts it up; a row stays in place for the round */
-    int64_t full_in;    /* the last round that found nothing to evict */
+    ptrdiff_t *slot_of;               /* by row; negative if it is not held */
+    uint8_t *misses;                  /* by row */
+    int warm_patience, cold_patience; /* the misses that a row has before it is admitted */
+    int64_t round;                    /* the caller counts it up; a row stays for the round */
+    int64_t full_in;                  /* the last round that found nothing to evict */
 } sx_cache;
 
 /* Takes at most `most_bytes` for rows of at most `row_bytes`; test arena->failed, then clear it. */
@@ -33,6 +34,12 @@ void sx_cache_open(sx_cache *cache, sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t
 
 /* Forgets every row, and holds rows of this size from now on. */
 void sx_cache_clear(sx_cache *cache, ptrdiff_t row_bytes);
+
+/* Whether so many rows of the present size would be admitted readily. */
+bool sx_cache_suits(const sx_cache *cache, ptrdiff_t n_rows);
+
+/* Exchanges the names of two rows. */
+void sx_cache_swap(sx_cache *cache, ptrdiff_t a, ptrdiff_t b);
 
 /* NULL if the row is not held. */
 void *sx_cache_find(sx_cache *cache, ptrdiff_t row);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 /* A task computes a batch of rows over a span of positions, and adds them up while they are in the
- * processor's cache. Both are multiples of every panel width. */
-enum { BATCH = 48, SPAN = 384 };
+ * processor's cache. A span is a multiple of every panel width. */
+enum { BATCH = 32, SPAN = 384, TASKS_PER_THREAD = 4 };
 
 /* Less than this many multiplications are not worth waking a thread. */
 static const double LEAST_SHARED_WORK = 3e5;
@@ -18,10 +18,16 @@ static void *lone_point(const sx_gram *gram, ptrdiff_t index) {
     return gram->lone_points + index * gram->depth * gram->loops->size;
 }
 
+/* The point with stride 1. If it must be copied out of its panel, it goes to this index. */
 static void *extract(const sx_gram *gram, ptrdiff_t position, ptrdiff_t index) {
+    if (gram->kernel.single) return lone_point(gram, position);
     const char *from = in_panels(gram, gram->panels, position);
     gram->loops->copy(from, gram->loops->width, lone_point(gram, index), 1, gram->depth);
     return lone_point(gram, index);
+}
+
+static ptrdiff_t cached_length(const sx_gram *gram) {
+    return gram->cache.row_bytes / gram->loops->size;
 }
 
 static sx_status share(sx_run *run, double work, ptrdiff_t n_tasks, sx_task task, void *data) {
@@ -40,9 +46,15 @@ static sx_status pack_span(void *data, ptrdiff_t task, int worker) {
     (void)worker;
     const packing *job = data;
     const sx_gram *gram = job->gram;
+    const sx_svm_loops *loops = gram->loops;
     for (ptrdiff_t i = task * SPAN; i < sx_min((task + 1) * SPAN, job->points->n); i++) {
-        char *to = in_panels(gram, gram->panels, i);
-        job->half_squares[i] = gram->loops->pack(job->points, i, to, gram->loops->width);
+        char *in_panel = in_panels(gram, gram->panels, i);
+        if (gram->kernel.single) {
+            job->half_squares[i] = loops->pack(job->points, i, lone_point(gram, i), 1);
+            loops->copy(lone_point(gram, i), 1, in_panel, loops->width, gram->depth);
+        } else {
+            job->half_squares[i] = loops->pack(job->points, i, in_panel, loops->width);
+        }
     }
     return SX_OK;
 }
@@ -59,10 +71,11 @@ sx_status sx_gram_open(sx_gram *gram, sx_run *run, sx_arena *arena, const sx_ker
         .n = n,
         .depth = depth,
         .panels = sx_take(arena, n, point_bytes),
-        .lone_points = sx_take(arena, most_rows, point_bytes),
+        .lone_points = sx_take(arena, kernel->single ? n : most_rows, point_bytes),
         .block_panels = sx_take(arena, most_rows, point_bytes),
-        .scratch = sx_take(arena, sx_workers(run, sx_blocks(n, SPAN)),
-                           (size_t)(BATCH * SPAN * loops->size)),
+        .scratch =
+            sx_take(arena, sx_workers(run, n / loops->width), (size_t)(BATCH * SPAN * loops->size)),
+        .is_new = SX_TAKE(arena, bool, most_rows),
         .sources = SX_TAKE(arena, const void *, most_rows),
         .rows = SX_TAKE(arena, void *, most_rows),
     };
@@ -70,79 +83,123 @@ sx_status sx_gram_open(sx_gram *gram, sx_run *run, sx_arena *arena, const sx_ker
     sx_cache_open(&gram->cache, arena, n, n * loops->size, worth_caching ? cache_bytes : 0, depth);
     if (arena->failed) return SX_NO_MEMORY;
 
-    sx_gram_activate(gram, n);
+    sx_gram_widen(gram, n);
     memset(in_panels(gram, gram->panels, n - loops->width), 0, (size_t)loops->width * point_bytes);
+    if (kernel->single)
+        memset(lone_point(gram, points->n), 0, (size_t)(n - points->n) * point_bytes);
     packing job = {gram, points, half_squares};
-    return sx_parallel_for(run, sx_blocks(points->n, SPAN), pack_span, &job);
-}
-
-void sx_gram_swap(sx_gram *gram, ptrdiff_t a, ptrdiff_t b) {
-    const sx_svm_loops *loops = gram->loops;
-    char *first = in_panels(gram, gram->panels, a), *second = in_panels(gram, gram->panels, b);
-    const void *held = extract(gram, a, 0);
-    loops->copy(second, loops->width, first, loops->width, gram->depth);
-    loops->copy(held, 1, second, loops->width, gram->depth);
-}
-
-void sx_gram_activate(sx_gram *gram, ptrdiff_t n_active) {
-    gram->n_active = n_active;
-    sx_cache_clear(&gram->cache, n_active * gram->loops->size);
+    double work = 16 * (double)n * (double)depth;
+    return share(run, work, sx_blocks(points->n, SPAN), pack_span, &job);
 }
 
 typedef struct {
     const sx_gram *gram;
-    const ptrdiff_t *positions;
-    ptrdiff_t n;
-    char *block;
+    const sx_swap *swaps;
+    ptrdiff_t n_swaps;
+} reordering;
+
+static sx_status reorder_cached_rows(void *data, ptrdiff_t task, int worker) {
+    (void)worker;
+    const reordering *job = data;
+    const sx_cache *cache = &job->gram->cache;
+    for (ptrdiff_t slot = task * BATCH; slot < sx_min((task + 1) * BATCH, cache->n_used); slot++)
+        job->gram->loops->reorder(cache->memory + slot * cache->row_bytes, job->swaps,
+                                  job->n_swaps);
+    return SX_OK;
+}
+
+sx_status sx_gram_shrink(sx_gram *gram, sx_run *run, const sx_swap *swaps, ptrdiff_t n_swaps,
+                         ptrdiff_t n_active) {
+    const sx_svm_loops *loops = gram->loops;
+    /* Long rows serve again when the points come back, but fewer of them fit. */
+    if (!sx_cache_suits(&gram->cache, n_active))
+        sx_cache_clear(&gram->cache, n_active * loops->size);
+    for (const sx_swap *swap = swaps; swap < swaps + n_swaps; swap++) {
+        loops->exchange(in_panels(gram, gram->panels, swap->a),
+                        in_panels(gram, gram->panels, swap->b), loops->width, gram->depth);
+        if (gram->kernel.single)
+            loops->exchange(lone_point(gram, swap->a), lone_point(gram, swap->b), 1, gram->depth);
+        sx_cache_swap(&gram->cache, swap->a, swap->b);
+    }
+    reordering job = {gram, swaps, n_swaps};
+    double work = 32 * (double)n_swaps * (double)gram->cache.n_used;
+    return share(run, work, sx_blocks(gram->cache.n_used, BATCH), reorder_cached_rows, &job);
+}
+
+void sx_gram_widen(sx_gram *gram, ptrdiff_t n_active) {
+    if (cached_length(gram) < n_active) sx_cache_clear(&gram->cache, n_active * gram->loops->size);
+}
+
+typedef struct {
+    const sx_gram *gram;
+    const ptrdiff_t *positions, *seats;
+    ptrdiff_t n_seats;
+    const sx_svm_block *block;
 } block_request;
 
-static sx_status fill_batch(void *data, ptrdiff_t task, int worker) {
+static sx_status fill_rows(void *data, ptrdiff_t task, int worker) {
     (void)worker;
     const block_request *request = data;
     const sx_gram *gram = request->gram;
     const sx_svm_loops *loops = gram->loops;
+    const sx_svm_block *block = request->block;
     const void *points[BATCH];
     void *out[BATCH];
-    ptrdiff_t n = request->n, n_missing = 0;
-    for (ptrdiff_t i = task * BATCH; i < sx_min((task + 1) * BATCH, n); i++) {
-        char *row = request->block + i * n * loops->size;
+    ptrdiff_t n_missing = 0;
+    for (ptrdiff_t i = task * BATCH; i < sx_min((task + 1) * BATCH, request->n_seats); i++) {
+        char *row = (char *)block->kernel + request->seats[i] * block->stride * loops->size;
         if (gram->rows[i]) {
-            loops->gather(gram->rows[i], request->positions, n, row);
+            loops->gather(gram->rows[i], request->positions, block->n, row);
         } else {
-            points[n_missing] = lone_point(gram, i);
+            points[n_missing] = gram->sources[i];
             out[n_missing++] = row;
         }
     }
     loops->evaluate(&gram->kernel, gram->depth, points, n_missing, gram->block_panels,
-                    n / loops->width, out);
+                    block->n / loops->width, out);
     return SX_OK;
 }
 
-sx_status sx_gram_block(sx_gram *gram, sx_run *run, const ptrdiff_t *positions, ptrdiff_t n,
-                        void *block) {
-    const sx_svm_loops *loops = gram->loops;
-    for (ptrdiff_t i = 0; i < n; i++) {
-        gram->rows[i] = sx_cache_find(&gram->cache, positions[i]);
-        char *in_block = in_panels(gram, gram->block_panels, i);
-        loops->copy(extract(gram, positions[i], i), 1, in_block, loops->width, gram->depth);
+static sx_status fill_columns(void *data, ptrdiff_t task, int worker) {
+    (void)worker;
+    const block_request *request = data;
+    const sx_gram *gram = request->gram;
+    for (ptrdiff_t i = task * BATCH; i < sx_min((task + 1) * BATCH, request->block->n); i++)
+        if (!gram->is_new[i])
+            gram->loops->mirror(request->block, i, request->seats, request->n_seats);
+    return SX_OK;
+}
+
+sx_status sx_gram_block(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
+                        const ptrdiff_t *seats, ptrdiff_t n_seats, sx_svm_block *block) {
+    memset(gram->is_new, 0, (size_t)block->n * sizeof(bool));
+    for (ptrdiff_t i = 0; i < n_seats; i++) {
+        char *in_block = in_panels(gram, gram->block_panels, seats[i]);
+        gram->is_new[seats[i]] = true;
+        gram->rows[i] = sx_cache_find(&gram->cache, positions[seats[i]]);
+        gram->sources[i] = extract(gram, positions[seats[i]], i);
+        gram->loops->copy(gram->sources[i], 1, in_block, gram->loops->width, gram->depth);
     }
-    block_request request = {gram, positions, n, block};
-    double work = (double)(n * n) * (double)gram->depth;
-    return share(run, work, sx_blocks(n, BATCH), fill_batch, &request);
+    block_request request = {gram, positions, seats, n_seats, block};
+    double cells = (double)(n_seats * block->n), work = cells * (double)(gram->depth + 16);
+    SX_TRY(share(run, work, sx_blocks(n_seats, BATCH), fill_rows, &request));
+    return share(run, 8 * cells, sx_blocks(block->n, BATCH), fill_columns, &request);
 }
 
 typedef struct {
     const sx_gram *gram;
     const double *factors;
     ptrdiff_t n, begin, end;
-    double *sums;
+    double *sums; /* NULL if rows are only to be stored */
+    ptrdiff_t span;
 } sum_request;
 
 static sx_status add_span(void *data, ptrdiff_t task, int worker) {
     const sum_request *request = data;
     const sx_gram *gram = request->gram;
     const sx_svm_loops *loops = gram->loops;
-    ptrdiff_t begin = request->begin + task * SPAN, length = sx_min(SPAN, request->end - begin);
+    ptrdiff_t begin = request->begin + task * request->span;
+    ptrdiff_t length = sx_min(request->span, request->end - begin);
     char *scratch = gram->scratch + (ptrdiff_t)worker * BATCH * SPAN * loops->size;
     for (ptrdiff_t first = 0; first < request->n; first += BATCH) {
         const void *points[BATCH];
@@ -157,9 +214,20 @@ static sx_status add_span(void *data, ptrdiff_t task, int worker) {
         }
         loops->evaluate(&gram->kernel, gram->depth, points, n_missing,
                         in_panels(gram, gram->panels, begin), length / loops->width, out);
+        if (!request->sums) continue;
         loops->accumulate(values, request->factors + first, n_rows, length, request->sums + begin);
     }
     return SX_OK;
+}
+
+/* Each sum belongs to one task, so the length of the spans changes no result. */
+static sx_status add_spans(sx_run *run, sum_request request) {
+    ptrdiff_t length = request.end - request.begin, n_tasks = TASKS_PER_THREAD * run->n_threads;
+    if (length == 0 || request.n == 0) return SX_OK;
+    request.span =
+        sx_min(SPAN, sx_round_up(sx_blocks(length, n_tasks), request.gram->loops->width));
+    double work = (double)request.n * (double)length * (double)(request.gram->depth + 16);
+    return share(run, work, sx_blocks(length, request.span), add_span, &request);
 }
 
 /* Under the linear kernel a sum of rows is the row of a sum of points. */
@@ -174,28 +242,38 @@ static void merge_points(sx_gram *gram, const ptrdiff_t *positions, const double
     gram->rows[0] = NULL;
 }
 
-static void locate_rows(sx_gram *gram, const ptrdiff_t *positions, ptrdiff_t n, bool use_cache) {
+static void locate_rows(sx_gram *gram, const ptrdiff_t *positions, ptrdiff_t n, ptrdiff_t begin,
+                        ptrdiff_t end) {
+    bool covered = end <= cached_length(gram);
     gram->cache.round++;
     for (ptrdiff_t i = 0; i < n; i++)
-        gram->rows[i] = use_cache ? sx_cache_find(&gram->cache, positions[i]) : NULL;
+        gram->rows[i] = covered ? sx_cache_find(&gram->cache, positions[i]) : NULL;
     for (ptrdiff_t i = 0; i < n; i++) {
         gram->sources[i] = gram->rows[i] ? NULL : extract(gram, positions[i], i);
-        if (use_cache && !gram->rows[i]) gram->rows[i] = sx_cache_admit(&gram->cache, positions[i]);
+        if (covered && begin == 0 && !gram->rows[i])
+            gram->rows[i] = sx_cache_admit(&gram->cache, positions[i]);
     }
+}
+
+/* Computes what the rows just admitted lack beyond `end`. */
+static sx_status finish_new_rows(sx_gram *gram, sx_run *run, ptrdiff_t n, ptrdiff_t end) {
+    ptrdiff_t n_new = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        if (!gram->rows[i] || !gram->sources[i]) continue;
+        gram->rows[n_new] = gram->rows[i];
+        gram->sources[n_new++] = gram->sources[i];
+    }
+    return add_spans(run, (sum_request){gram, NULL, n_new, end, cached_length(gram), NULL, 0});
 }
 
 sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
                            const double *factors, ptrdiff_t n, ptrdiff_t begin, ptrdiff_t end,
                            double *sums) {
-    const double one = 1;
-    sum_request request = {gram, factors, n, begin, end, sums};
     if (gram->kernel.kind == SX_LINEAR) {
         merge_points(gram, positions, factors, n);
-        request.factors = &one;
-        request.n = 1;
-    } else {
-        locate_rows(gram, positions, n, begin == 0 && end == gram->n_active);
+        return add_spans(run, (sum_request){gram, &(double){1}, 1, begin, end, sums, 0});
     }
-    double work = (double)request.n * (double)(end - begin) * (double)gram->depth;
-    return share(run, work, sx_blocks(end - begin, SPAN), add_span, &request);
+    locate_rows(gram, positions, n, begin, end);
+    SX_TRY(add_spans(run, (sum_request){gram, factors, n, begin, end, sums, 0}));
+    return finish_new_rows(gram, run, n, end);
 }

@@ -9,14 +9,15 @@
 typedef struct {
     sx_kernel kernel;
     const sx_svm_loops *loops;
-    ptrdiff_t n;        /* with the points at the origin that fill the last panel */
-    ptrdiff_t depth;    /* the reals of a packed point */
-    ptrdiff_t n_active; /* cached rows cover the positions below this */
-    char *panels;
+    ptrdiff_t n;     /* with the points at the origin that fill the last panel */
+    ptrdiff_t depth; /* the reals of a packed point */
+    char *panels, *block_panels;
+    char *lone_points; /* all of them again if they are float32; else room for a request's */
     sx_cache cache;
 
     /* Room for one request. */
-    char *lone_points, *block_panels, *scratch;
+    char *scratch;
+    bool *is_new;         /* by seat */
     const void **sources; /* by row asked for: its packed point, or NULL if it is cached */
     void **rows;          /* and where its values are, or are to be kept, or NULL */
 } sx_gram;
@@ -27,18 +28,20 @@ sx_status sx_gram_open(sx_gram *gram, sx_run *run, sx_arena *arena, const sx_ker
                        const sx_points *points, ptrdiff_t most_rows, double cache_bytes,
                        double *half_squares);
 
-/* Exchanges two points. The next call but this must be sx_gram_activate. */
-void sx_gram_swap(sx_gram *gram, ptrdiff_t a, ptrdiff_t b);
+/* Exchanges active points. Those below `n_active`, a multiple of the width, stay active. */
+sx_status sx_gram_shrink(sx_gram *gram, sx_run *run, const sx_swap *swaps, ptrdiff_t n_swaps,
+                         ptrdiff_t n_active);
 
-/* Empties the cache. `n_active` is a multiple of the panel width. */
-void sx_gram_activate(sx_gram *gram, ptrdiff_t n_active);
+/* Makes more points active. At first all are. */
+void sx_gram_widen(sx_gram *gram, ptrdiff_t n_active);
 
-/* Fills the n x n matrix of reals among these active positions; n is a multiple of the width. */
-sx_status sx_gram_block(sx_gram *gram, sx_run *run, const ptrdiff_t *positions, ptrdiff_t n,
-                        void *block);
+/* Brings the block's kernel values up to date, after the seats named have been given to other
+ * active positions. Every seat has a position, and is named when it is first used. */
+sx_status sx_gram_block(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
+                        const ptrdiff_t *seats, ptrdiff_t n_seats, sx_svm_block *block);
 
 /* sums[j] += factors[i] K(positions[i], j) for j in [begin, end), which are multiples of the
- * width. The cache serves the range [0, n_active) only. */
+ * width. */
 sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
                            const double *factors, ptrdiff_t n, ptrdiff_t begin, ptrdiff_t end,
                            double *sums);
