@@ -242,28 +242,20 @@ static void merge_points(sx_gram *gram, const ptrdiff_t *positions, const double
     gram->rows[0] = NULL;
 }
 
-static void locate_rows(sx_gram *gram, const ptrdiff_t *positions, ptrdiff_t n, ptrdiff_t begin,
-                        ptrdiff_t end) {
-    bool covered = end <= cached_length(gram);
-    gram->cache.round++;
-    for (ptrdiff_t i = 0; i < n; i++)
-        gram->rows[i] = covered ? sx_cache_find(&gram->cache, positions[i]) : NULL;
-    for (ptrdiff_t i = 0; i < n; i++) {
-        gram->sources[i] = gram->rows[i] ? NULL : extract(gram, positions[i], i);
-        if (covered && begin == 0 && !gram->rows[i])
-            gram->rows[i] = sx_cache_admit(&gram->cache, positions[i]);
-    }
-}
-
-/* Computes what the rows just admitted lack beyond `end`. */
-static sx_status finish_new_rows(sx_gram *gram, sx_run *run, ptrdiff_t n, ptrdiff_t end) {
+/* Computes whichever of these rows the cache lacks and will admit. */
+static sx_status admit_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions, ptrdiff_t n) {
     ptrdiff_t n_new = 0;
+    gram->cache.round++;
+    /* Finding a row keeps it from being evicted. */
+    for (ptrdiff_t i = 0; i < n; i++) sx_cache_find(&gram->cache, positions[i]);
     for (ptrdiff_t i = 0; i < n; i++) {
-        if (!gram->rows[i] || !gram->sources[i]) continue;
-        gram->rows[n_new] = gram->rows[i];
-        gram->sources[n_new++] = gram->sources[i];
+        if (sx_cache_find(&gram->cache, positions[i])) continue;
+        gram->rows[n_new] = sx_cache_admit(&gram->cache, positions[i]);
+        if (!gram->rows[n_new]) continue;
+        gram->sources[n_new] = extract(gram, positions[i], n_new);
+        n_new++;
     }
-    return add_spans(run, (sum_request){gram, NULL, n_new, end, cached_length(gram), NULL, 0});
+    return add_spans(run, (sum_request){gram, NULL, n_new, 0, cached_length(gram), NULL, 0});
 }
 
 sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
@@ -273,7 +265,11 @@ sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *position
         merge_points(gram, positions, factors, n);
         return add_spans(run, (sum_request){gram, &(double){1}, 1, begin, end, sums, 0});
     }
-    locate_rows(gram, positions, n, begin, end);
-    SX_TRY(add_spans(run, (sum_request){gram, factors, n, begin, end, sums, 0}));
-    return finish_new_rows(gram, run, n, end);
+    bool covered = end <= cached_length(gram);
+    if (covered && begin == 0) SX_TRY(admit_rows(gram, run, positions, n));
+    for (ptrdiff_t i = 0; i < n; i++) {
+        gram->rows[i] = covered ? sx_cache_find(&gram->cache, positions[i]) : NULL;
+        gram->sources[i] = gram->rows[i] ? NULL : extract(gram, positions[i], i);
+    }
+    return add_spans(run, (sum_request){gram, factors, n, begin, end, sums, 0});
 }

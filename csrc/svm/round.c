@@ -9,7 +9,7 @@ typedef struct {
 
 /* Among many rows each coefficient that moves costs a long row of the kernel, so only the larger
  * moves are made; and choosing costs a long search, so it is done for more rows at once. */
-static const pace AMONG_FEW = {48, 0.1}, AMONG_MANY = {240, 0.5};
+static const pace AMONG_FEW = {48, 0.1}, AMONG_MANY = {240, 0.65};
 
 /* A vacant seat holds a copy of the first row that cannot move. */
 static sx_status load_block(sx_run *run, sx_dual *dual) {

@@ -293,9 +293,9 @@ def _solve_or_warn(problem: Problem, costs: list[float], job: Job) -> list[Solut
         if solution.gap.max() > problem.tolerance:
             warn(
                 f"The SVM did not converge at C={solution.cost:g}: the optimality conditions are "
-                f"violated by {solution.gap.max():.2g}, and tol is {problem.tolerance:g}. The usual "
-                "cause is the scaling of the columns: use standardize=True. Otherwise lower C or "
-                "raise tol.",
+                f"violated by {solution.gap.max():.2g}, and tol is {problem.tolerance:g}. The "
+                "usual cause is the scaling of the columns: use standardize=True. Otherwise lower "
+                "C or raise tol.",
                 ConvergenceWarning,
             )
     return solutions
