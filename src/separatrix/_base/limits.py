@@ -9,6 +9,7 @@ MAX_INDICATOR_LEVELS = 5000
 MAX_IDENTIFIER_INDICATORS = 500
 MAX_COVARIANCE_COLUMNS = 10_000
 MAX_UNPENALISED_COEFFICIENTS = 10_000
+MAX_ALPHAS = 10_000
 # Of any dense float64 matrix that we would have to create: 16 GiB.
 MAX_CELLS = 2**31
 # Of the largest row weight, so that products of a few weight totals stay within float64.

@@ -3,5 +3,6 @@
 from separatrix.linear.additive.model import AdditiveLogistic
 from separatrix.linear.least_squares import LeastSquares
 from separatrix.linear.logistic import LogisticRegression
+from separatrix.linear.logistic_cv import LogisticRegressionCV
 
-__all__ = ["AdditiveLogistic", "LeastSquares", "LogisticRegression"]
+__all__ = ["AdditiveLogistic", "LeastSquares", "LogisticRegression", "LogisticRegressionCV"]

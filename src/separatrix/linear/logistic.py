@@ -1,6 +1,7 @@
 """Logistic regression: plain, penalised, or with Firth's correction."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,18 @@ from separatrix._base.notices import listing
 from separatrix._base.settings import check_flag, check_number
 from separatrix._base.stored import require
 from separatrix._base.summary import Summary
-from separatrix._base.types import Missing, Progress
+from separatrix._base.types import Indices, Matrix, Missing, Progress
 from separatrix.linear.firth import firth
 from separatrix.linear.logit import LogitClassifier
 from separatrix.linear.newton import (
-    continued,
     maximum_likelihood,
-    minimise,
+    minimise_ridge,
     penalty_matrix,
     standard_errors,
     warn_unless_converged,
 )
-from separatrix.linear.penalty import Penalty
+from separatrix.linear.path import REPORTED, PathSolver
+from separatrix.linear.penalty import LARGEST_ALPHA, Penalty, describe_penalty
 from separatrix.linear.problem import Problem
 
 # With more coefficients than this, ridge regression is quicker without their Hessian.
@@ -80,6 +81,8 @@ class LogisticRegression(LogitClassifier):
         The deviance plus twice the number of coefficients; NaN for a penalised fit.
     """
 
+    _path_setting = "alpha"
+
     aic_: float
     _method: str
     _separating: tuple[str, ...]
@@ -112,14 +115,14 @@ class LogisticRegression(LogitClassifier):
             data = data.dense()
         problem = Problem.of(data, job)
         penalty = Penalty.checked(problem, self.l1_ratio, self.penalty_factor, self.standardize)
-        self.null_deviance_, self._separating = problem.null_deviance, ()
+        self._separating = ()
         if alpha == 0:
             self._fit_likelihood(problem, job)
         else:
             self._fit_penalised(problem, alpha, penalty.without_aliased(problem, job), job)
 
     def _checked_alpha(self, value: Any) -> float:
-        alpha = check_number("alpha", value, at_least=0, at_most=1e50)
+        alpha = check_number("alpha", value, at_least=0, at_most=LARGEST_ALPHA)
         if check_flag("firth", self.firth) and alpha > 0:
             raise ValueError(f"firth is True and alpha is {alpha:g}. Use one penalty or the other.")
         return alpha
@@ -138,19 +141,42 @@ class LogisticRegression(LogitClassifier):
             self._method, self._separating = "maximum likelihood", tuple(separating)
         self._store_coefficients(problem, fit.beta)
         self._std_error = standard_errors(problem, fit.factor, np.isfinite(held), job)
-        self.deviance_, self.aic_ = fit.deviance, fit.deviance + 2 * len(fit.factor)
+        self.deviance_, self.null_deviance_ = fit.deviance, problem.null_deviance
+        self.aic_ = fit.deviance + 2 * len(fit.factor)
 
     def _fit_penalised(self, problem: Problem, alpha: float, penalty: Penalty, job: Job) -> None:
-        if penalty.l1_ratio > 0 or not isinstance(problem.X, np.ndarray):
-            raise ValueError("l1_ratio must be 0 and X dense.")
-        ridge = penalty_matrix(problem, alpha * penalty.ridge(problem, job))
-        fit = minimise(problem, ridge, job)
-        if not fit.converged:
-            fit = continued(problem, fit, ridge, job)
-        warn_unless_converged(problem, fit)
-        self._store_coefficients(problem, fit.beta)
-        self._method = f"alpha = {alpha:g}"
-        self.deviance_, self.aic_, self._std_error = fit.deviance, math.nan, None
+        small = np.prod(problem.shape) <= min(_MOST_FOR_NEWTON, problem.n_rows)
+        if penalty.l1_ratio == 0 and small and isinstance(problem.X, np.ndarray):
+            fit = minimise_ridge(problem, alpha * penalty.ridge(problem, job), job)
+            beta, deviance = fit.beta, fit.deviance
+            penalty.centre_free(beta, problem.columns)
+        else:
+            solver = PathSolver(problem, penalty, job)
+            path = solver.fit(np.array([alpha]), problem.weight, REPORTED, job)
+            beta, deviance = path.at(0), path.deviance[0]
+        self._store_penalised(problem, beta, deviance)
+        self._method, self.aic_ = describe_penalty(alpha, penalty), math.nan
+
+    def _decide_along(
+        self, data: Data, test: Matrix, values: Sequence[Any], job: Job
+    ) -> tuple[Indices, Indices]:
+        alphas = np.array([self._checked_alpha(value) for value in values])
+        tables = data.X, test
+        decided = [np.empty((len(alphas), X.shape[0]), dtype=np.intp) for X in tables]
+        if np.any(free := alphas == 0):
+            self.alpha = 0.0
+            self._fit(data, job)
+            for X, found in zip(tables, decided, strict=True):
+                found[free] = self._decide(X, job)
+        if not free.all():
+            problem = Problem.of(data, job)
+            penalty = Penalty.checked(problem, self.l1_ratio, self.penalty_factor, self.standardize)
+            solver = PathSolver(problem, penalty.without_aliased(problem, job), job)
+            negated, position = np.unique(-alphas[~free], return_inverse=True)
+            path = solver.fit(-negated, problem.weight, REPORTED, job)
+            for X, found in zip((problem.X, problem.design.matrix(test)), decided, strict=True):
+                found[~free] = path.decide(X, job)[position]
+        return decided[0], decided[1]
 
     def _summary(self) -> Summary:
         title = f"Logistic regression: {self._method}"

@@ -10,6 +10,7 @@ from separatrix._base.stored import require, require_array
 from separatrix._base.table import Table
 from separatrix._base.types import Floats, Matrix
 from separatrix._core.runtime import Run
+from separatrix.linear.problem import Problem
 from separatrix.linear.scores import LinearClassifier
 
 _NORMAL_975 = 1.959963984540054
@@ -46,6 +47,14 @@ class LogitClassifier(LinearClassifier):
                 "upper": np.exp(estimate + _NORMAL_975 * error),
             }
         return self._term_table(columns, first_score=int(against_first))
+
+    def _store_penalised(self, problem: Problem, beta: Floats, deviance: float) -> None:
+        """Many classes have no baseline then, and their intercepts sum to 0."""
+        if len(beta) > 1:
+            beta[:, -1] -= np.mean(beta[:, -1] - (beta[:, :-1] * problem.scale) @ problem.centre)
+        self._store_coefficients(problem, beta)
+        self.deviance_, self.null_deviance_ = float(deviance), problem.null_deviance
+        self._std_error = None
 
     def _proba(self, X: Matrix, run: Run) -> Floats:
         return softmax(self._margin(X, run))

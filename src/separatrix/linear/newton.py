@@ -57,23 +57,32 @@ def penalty_matrix(problem: Problem, by_column: Floats) -> Floats:
     return penalty
 
 
-def minimise(problem: Problem, penalty: Floats, run: Run) -> NewtonFit:
+def _minimise(problem: Problem, penalty: Floats, run: Run) -> NewtonFit:
     """Start from the fit to a sample of the rows, where there are many."""
     sample = problem.sample
     if sample is not None:
         share = sample.total_weight / problem.total_weight
         ridge = _SAMPLE_RIDGE * problem.total_weight / problem.n_rows
-        start = minimise(sample, penalty * share + ridge, run).beta
+        start = _minimise(sample, penalty * share + ridge, run).beta
         fit = newton(problem, start, penalty, run)
         if fit.converged:
             return fit
     return newton(problem, problem.null_coefficients(), penalty, run)
 
 
+def minimise_ridge(problem: Problem, by_column: Floats, run: Run) -> NewtonFit:
+    penalty = penalty_matrix(problem, by_column)
+    fit = _minimise(problem, penalty, run)
+    if not fit.settled:
+        fit = _continued(problem, fit, penalty, run)
+    warn_unless_converged(problem, fit)
+    return fit
+
+
 def maximum_likelihood(problem: Problem, aliased: Mask, run: Run) -> tuple[NewtonFit, list[str]]:
     """Return the fit, and the terms that separate the classes if some do. Warn of trouble."""
     penalty = penalty_matrix(problem, np.where(aliased, np.inf, 0))
-    fit = minimise(problem, penalty, run)
+    fit = _minimise(problem, penalty, run)
     for last in (False, True):
         if fit.settled:
             return fit, []
@@ -81,12 +90,12 @@ def maximum_likelihood(problem: Problem, aliased: Mask, run: Run) -> tuple[Newto
             warn_of_separation(separating)
             return fit, separating
         if not last:
-            fit = continued(problem, fit, penalty, run)
+            fit = _continued(problem, fit, penalty, run)
     warn_unless_converged(problem, fit)
     return fit, []
 
 
-def continued(problem: Problem, fit: NewtonFit, penalty: Floats, run: Run) -> NewtonFit:
+def _continued(problem: Problem, fit: NewtonFit, penalty: Floats, run: Run) -> NewtonFit:
     further = newton(problem, fit.beta, penalty, run, _FLAT_TO_ROUNDING)
     return further._replace(n_steps=fit.n_steps + further.n_steps)
 

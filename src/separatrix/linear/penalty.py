@@ -9,11 +9,12 @@ import numpy as np
 from separatrix._base.aliasing import warn_of_aliased
 from separatrix._base.notices import listing
 from separatrix._base.settings import as_floats, check_flag, check_number
-from separatrix._base.types import Floats, Mask
+from separatrix._base.types import Floats, Indices, Mask
 from separatrix._core.runtime import Run
 from separatrix.linear.newton import maximum_likelihood
 from separatrix.linear.problem import Problem
 
+LARGEST_ALPHA = 1e100
 # Past these a penalty is as good as infinite, or none, and its square would leave float64.
 _SMALLEST_UNIT, _LARGEST_UNIT = 1e-50, 1e50
 
@@ -52,6 +53,15 @@ class Penalty:
         factor[part.columns[aliased]] = np.inf
         return Penalty(self.l1_ratio, factor, self.standardize)
 
+    def centre_free(self, beta: Floats, columns: Indices) -> None:
+        """Make these columns' unpenalised coefficients sum to 0 over many classes, in place.
+
+        Only their differences matter.
+        """
+        if beta.shape[-2] > 1:
+            free = np.flatnonzero(self.factor[columns] == 0)
+            beta[..., free] -= beta[..., free].mean(axis=-2, keepdims=True)
+
     def given_units(self, problem: Problem) -> Floats | None:
         """Return b over the coefficient of z, unless that is the spread of z."""
         return None if self.standardize else np.clip(problem.scale, _SMALLEST_UNIT, _LARGEST_UNIT)
@@ -65,6 +75,11 @@ class Penalty:
             squares = problem.total_weight * units**2
         left_out = problem.constant | (squares <= 0)
         return np.where(left_out, np.inf, self.factor * np.where(left_out, 1, squares))
+
+
+def describe_penalty(alpha: float, penalty: Penalty) -> str:
+    kind = {0.0: "ridge", 1.0: "lasso"}.get(penalty.l1_ratio)
+    return f"{kind or f'elastic net (l1_ratio = {penalty.l1_ratio:g})'} at alpha = {alpha:.4g}"
 
 
 def _factors(given: Any, problem: Problem) -> Floats:

@@ -18,6 +18,7 @@ from separatrix._core.runtime import Run
 _CELLS_PER_BLOCK = 1 << 18
 # Beyond these a coefficient, which is about 1 over its column's range, could leave float64.
 _NARROWEST, _WIDEST = 1e-280, 1e280
+_FULL_SHARE = 0.2
 # A prime, so that rows which come in a cycle are still sampled evenly.
 _SAMPLE_EVERY = 17
 _SAMPLE_ROWS_PER_COEFFICIENT = 50
@@ -165,9 +166,12 @@ class Problem:
 
 def by_class(scores: Array) -> Array:
     """Give a lone score the column of zeros that stands for the first class."""
-    return np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
+    lone = scores.shape[-1] == 1
+    return np.concatenate([np.zeros_like(scores), scores], axis=-1) if lone else scores
 
 
 def _sparse_ranges(X: Matrix, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    """Only the fullest columns get a centre, since that makes them dense."""
     low, high = (extreme(axis=0).toarray().ravel() for extreme in (X.min, X.max))
-    return low, high, np.clip((weight / weight.sum()) @ X, low, high)
+    full = np.bincount(X.indices, minlength=X.shape[1]) > _FULL_SHARE * X.shape[0]
+    return low, high, np.clip((weight / weight.sum()) @ X, low, high) * full

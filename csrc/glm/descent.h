@@ -1,0 +1,11 @@
+/* Coordinate descent on the quadratic model of the objective, in memory linear in the data. */
+#ifndef SX_DESCENT_H
+#define SX_DESCENT_H
+#include "glm/working.h"
+
+/* Sets set->step, sweeping the working set until no variable's slope over its spread exceeds
+ * `tolerance`, or for *n_sweeps, which becomes the number done. Spoils set->residual and
+ * set->score, until the next sx_evaluate. */
+sx_status sx_descend(sx_working *set, double tolerance, ptrdiff_t *n_sweeps);
+
+#endif

@@ -1,0 +1,258 @@
+#include "glm/working.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "simd/dense.h"
+#include "simd/likelihood.h"
+#include "simd/sweeps.h"
+
+enum { BATCH = 16, FEWEST_BLOCK_ROWS = 512, ENTRIES_PER_PART = 256 };
+enum { COLUMNS_PER_TASK = 32 * SX_COARSE_GROUP };
+/* Per unit of the residuals' total size: rounding to 16 bits, and sums in float32. */
+static const double COARSE_ERROR = 1.0 / SX_COARSE_UNIT + 2e-5;
+/* Where a fold lacks a class. */
+static const double LEAST_SHARE = 1e-30;
+
+static sx_status measure_column(void *data, ptrdiff_t j, int worker) {
+    (void)worker;
+    sx_working *set = data;
+    const sx_path_problem *problem = set->problem;
+    double mean = sx_column_dot(set->run->level, problem->z->columns + j, problem->weight);
+    double squares = sx_column_squares(set->run->level, problem->z->columns + j, problem->weight);
+    double variance = squares - mean * mean, factor = problem->factor[j];
+    if (variance <= 1e-12 * squares || isinf(factor)) return SX_OK;
+    set->spread[j] = sqrt(variance);
+    double unit = problem->unit ? problem->unit[j] : set->spread[j];
+    set->lasso[j] = factor * unit;
+    set->ridge[j] = factor * unit * unit;
+    return SX_OK;
+}
+
+static void start_intercepts(sx_working *set) {
+    const sx_path_problem *problem = set->problem;
+    ptrdiff_t width = problem->z->n_columns, n_scores = problem->n_scores;
+    double *intercept = set->beta + width - 1, first = 0;
+    for (ptrdiff_t i = 0; i < problem->z->n_rows; i++) {
+        ptrdiff_t k = problem->y[i] - (n_scores == 1);
+        *(k < 0 ? &first : intercept + k * width) += problem->weight[i];
+    }
+    double against = n_scores == 1 ? fmax(first, LEAST_SHARE) : 1;
+    for (ptrdiff_t k = 0; k < n_scores; k++)
+        intercept[k * width] = log(fmax(intercept[k * width], LEAST_SHARE) / against);
+}
+
+sx_status sx_open_working(sx_run *run, const sx_path_problem *problem, sx_working *set) {
+    ptrdiff_t width = problem->z->n_columns, n_scores = problem->n_scores;
+    ptrdiff_t stride = sx_round_up(problem->z->n_rows, SX_COARSE_ROWS), cells = n_scores * stride;
+    *set = (sx_working){.run = run, .problem = problem, .stride = stride};
+    sx_arena *arena = &set->arena;
+    set->spread = SX_TAKE_ZEROED(arena, double, width);
+    set->lasso = SX_TAKE_ZEROED(arena, double, width);
+    set->ridge = SX_TAKE_ZEROED(arena, double, width);
+    set->beta = SX_TAKE_ZEROED(arena, double, width *n_scores);
+    set->gradient = SX_TAKE_ZEROED(arena, double, width *n_scores);
+    set->score = SX_TAKE_ZEROED(arena, double, cells);
+    set->residual = SX_TAKE(arena, double, cells);
+    set->curvature = SX_TAKE(arena, double, cells);
+    set->proba = SX_TAKE(arena, double, cells);
+    set->coarse_residual = SX_TAKE_ZEROED(arena, float, problem->z->coarse ? stride : 0);
+    if (arena->failed) return SX_NO_MEMORY;
+    set->spread[width - 1] = 1;
+    start_intercepts(set);
+    return sx_parallel_for(run, width - 1, measure_column, set);
+}
+
+static sx_status widen(sx_working *set) {
+    set->capacity = 2 * set->capacity + 64;
+    set->variables =
+        sx_retake(&set->arena, set->variables, set->size, set->capacity, sizeof *set->variables);
+    set->step = sx_retake(&set->arena, set->step, 0, set->capacity, sizeof *set->step);
+    return set->arena.failed ? SX_NO_MEMORY : SX_OK;
+}
+
+sx_status sx_choose_working(sx_working *set, double alpha, double entry) {
+    const sx_path_problem *problem = set->problem;
+    double lasso = alpha * problem->l1_ratio, ridge = alpha * (1 - problem->l1_ratio);
+    set->size = set->n_entries = 0;
+    for (ptrdiff_t k = 0, id = 0; k < problem->n_scores; k++)
+        for (ptrdiff_t j = 0; j < problem->z->n_columns; j++, id++) {
+            bool stays_out = set->lasso[j] > 0 && fabs(set->gradient[id]) < entry * set->lasso[j];
+            if ((stays_out && set->beta[id] == 0) || set->spread[j] == 0) continue;
+            if (set->size == set->capacity) SX_TRY(widen(set));
+            set->variables[set->size++] = (sx_variable){id,
+                                                        k,
+                                                        problem->z->columns + j,
+                                                        lasso * set->lasso[j],
+                                                        ridge * set->ridge[j],
+                                                        set->spread[j]};
+            set->n_entries += problem->z->columns[j].count;
+        }
+    return SX_OK;
+}
+
+ptrdiff_t sx_block_rows(const sx_working *set) {
+    double share = (double)set->n_entries / (double)set->size / (double)set->problem->z->n_rows;
+    double rows = fmin(fmax(ENTRIES_PER_PART / share, FEWEST_BLOCK_ROWS), SX_MOST_BLOCK_ROWS);
+    return sx_round_up((ptrdiff_t)rows, SX_COARSE_ROWS);
+}
+
+/* Both of these take the variables of one score from `slot` on, and return the slot after them.
+ * Dense columns go in batches, which share their reading of the other vector. */
+
+static ptrdiff_t add_scores(const sx_working *set, ptrdiff_t slot, ptrdiff_t first, ptrdiff_t end) {
+    const sx_dense_kernels *dense = sx_dense_kernels_at(set->run->level);
+    ptrdiff_t k = set->variables[slot].score, count = 0;
+    double *score = set->score + k * set->stride, factors[BATCH];
+    const double *batch[BATCH];
+    memset(score + first, 0, (size_t)(end - first) * sizeof *score);
+    for (; slot < set->size && set->variables[slot].score == k; slot++) {
+        const sx_variable *v = set->variables + slot;
+        if (set->beta[v->id] == 0) continue;
+        if (v->column->rows) {
+            sx_column part = sx_column_part(v->column, first, end);
+            sx_column_add(set->run->level, set->beta[v->id], &part, score);
+            continue;
+        }
+        batch[count] = v->column->values + first, factors[count++] = set->beta[v->id];
+        if (count < BATCH) continue;
+        dense->add_multiples(factors, batch, count, end - first, score + first);
+        count = 0;
+    }
+    dense->add_multiples(factors, batch, count, end - first, score + first);
+    return slot;
+}
+
+static ptrdiff_t take_dots(const sx_working *set, ptrdiff_t slot, ptrdiff_t first, ptrdiff_t end,
+                           double *sums) {
+    const sx_variable *variables = set->variables;
+    ptrdiff_t k = variables[slot].score;
+    const double *residual = set->residual + k * set->stride, *batch[BATCH];
+    while (slot < set->size && variables[slot].score == k) {
+        if (variables[slot].column->rows) {
+            sx_column part = sx_column_part(variables[slot].column, first, end);
+            sums[slot++] = sx_column_dot(set->run->level, &part, residual);
+            continue;
+        }
+        ptrdiff_t count = 0;
+        for (; count < BATCH && slot < set->size; slot++) {
+            if (variables[slot].score != k || variables[slot].column->rows) break;
+            batch[count++] = variables[slot].column->values + first;
+        }
+        sx_dense_kernels_at(set->run->level)
+            ->dots(batch, count, residual + first, end - first, sums + slot - count);
+    }
+    return slot;
+}
+
+/* A block's sums are a gradient per slot, and then its deviance. */
+static sx_status evaluate_block(void *data, ptrdiff_t block, int worker) {
+    (void)worker;
+    const sx_working *set = data;
+    const sx_path_problem *problem = set->problem;
+    ptrdiff_t first = block * sx_block_rows(set);
+    ptrdiff_t end = sx_min(first + sx_block_rows(set), problem->z->n_rows);
+    double *sums = set->block_sums + block * (set->size + 1);
+    for (ptrdiff_t slot = 0; slot < set->size;) slot = add_scores(set, slot, first, end);
+    sx_scored_rows rows = {end - first,           problem->n_scores,       set->stride,
+                           problem->y + first,    problem->weight + first, set->score + first,
+                           set->residual + first, set->curvature + first,  set->proba + first};
+    sums[set->size] = sx_likelihood_kernels_at(set->run->level)->differentiate(&rows);
+    for (ptrdiff_t slot = 0; slot < set->size;) slot = take_dots(set, slot, first, end, sums);
+    return SX_OK;
+}
+
+sx_status sx_evaluate(sx_working *set) {
+    ptrdiff_t n_blocks = sx_blocks(set->problem->z->n_rows, sx_block_rows(set));
+    ptrdiff_t n_sums = set->size + 1;
+    if (n_blocks * n_sums > set->n_block_sums) {
+        set->n_block_sums = 2 * n_blocks * n_sums;
+        set->block_sums =
+            sx_retake(&set->arena, set->block_sums, 0, set->n_block_sums, sizeof(double));
+        if (set->arena.failed) return SX_NO_MEMORY;
+    }
+    SX_TRY(sx_parallel_for(set->run, n_blocks, evaluate_block, set));
+    double *sums = set->block_sums;
+    for (ptrdiff_t block = 1; block < n_blocks; block++)
+        sx_dense_kernels_at(set->run->level)->add_multiple(1, sums + block * n_sums, n_sums, sums);
+    for (ptrdiff_t slot = 0; slot < set->size; slot++)
+        set->gradient[set->variables[slot].id] = sums[slot];
+    set->deviance = sums[set->size];
+    return SX_OK;
+}
+
+/* Screening marks the working set's gradients as NaN, and puts them back from block_sums. */
+
+static sx_status screen_exactly(void *data, ptrdiff_t task, int worker) {
+    (void)worker;
+    const sx_working *set = data;
+    const sx_columns *z = set->problem->z;
+    ptrdiff_t end = sx_min((task + 1) * SX_COARSE_GROUP, z->n_columns);
+    for (ptrdiff_t j = task * SX_COARSE_GROUP; j < end; j++)
+        for (ptrdiff_t k = 0; k < set->problem->n_scores && set->spread[j] > 0; k++) {
+            double *gradient = set->gradient + k * z->n_columns + j;
+            if (isnan(*gradient)) continue;
+            *gradient =
+                sx_column_dot(set->run->level, z->columns + j, set->residual + k * set->stride);
+        }
+    return SX_OK;
+}
+
+typedef struct {
+    const sx_working *set;
+    ptrdiff_t score;
+    double size; /* of the residuals, which are divided by it */
+} coarse_pass;
+
+static sx_status screen_coarsely(void *data, ptrdiff_t task, int worker) {
+    (void)worker;
+    const coarse_pass *pass = data;
+    const sx_working *set = pass->set;
+    const sx_columns *z = set->problem->z;
+    double *gradient = set->gradient + pass->score * z->n_columns, dots[SX_COARSE_GROUP];
+    ptrdiff_t end = sx_min((task + 1) * COLUMNS_PER_TASK, z->n_columns - 1);
+    for (ptrdiff_t j = task * COLUMNS_PER_TASK; j < end; j += SX_COARSE_GROUP) {
+        sx_sweep_kernels_at(set->run->level)
+            ->coarse_dots(z->coarse + j / 2 * set->stride, set->coarse_residual, set->stride, dots);
+        for (ptrdiff_t at = j; at < sx_min(j + SX_COARSE_GROUP, end); at++)
+            if (!isnan(gradient[at]))
+                gradient[at] = (fabs(dots[at - j]) / SX_COARSE_UNIT + COARSE_ERROR) * pass->size;
+    }
+    return SX_OK;
+}
+
+/* Reading a quarter of the bytes is what makes the check of a wide matrix affordable. */
+static sx_status bound_gradients(sx_working *set) {
+    const sx_columns *z = set->problem->z;
+    for (coarse_pass pass = {set, 0, 0}; pass.score < set->problem->n_scores; pass.score++) {
+        const double *residual = set->residual + pass.score * set->stride;
+        pass.size = 1e-300;
+        for (ptrdiff_t i = 0; i < z->n_rows; i++) pass.size += fabs(residual[i]);
+        for (ptrdiff_t i = 0; i < z->n_rows; i++) {
+            double share = residual[i] / pass.size;
+            set->coarse_residual[i] = fabs(share) < 1e-20 ? 0 : (float)share; /* no denormals */
+        }
+        SX_TRY(sx_parallel_for(set->run, sx_blocks(z->n_columns - 1, COLUMNS_PER_TASK),
+                               screen_coarsely, &pass));
+    }
+    return SX_OK;
+}
+
+sx_status sx_screen(sx_working *set, bool exactly, double *entry) {
+    ptrdiff_t width = set->problem->z->n_columns, n_scores = set->problem->n_scores;
+    for (ptrdiff_t slot = 0; slot < set->size; slot++) set->gradient[set->variables[slot].id] = NAN;
+    if (exactly || !set->problem->z->coarse || 5 * set->size > 4 * width * n_scores)
+        SX_TRY(sx_parallel_for(set->run, sx_blocks(width, SX_COARSE_GROUP), screen_exactly, set));
+    else
+        SX_TRY(bound_gradients(set));
+    double largest = 0;
+    for (ptrdiff_t k = 0; k < n_scores; k++)
+        for (ptrdiff_t j = 0; j < width; j++) {
+            double size = fabs(set->gradient[k * width + j]);
+            if (size > largest * set->lasso[j] && set->lasso[j] > 0) largest = size / set->lasso[j];
+        }
+    *entry = largest;
+    for (ptrdiff_t slot = 0; slot < set->size; slot++)
+        set->gradient[set->variables[slot].id] = set->block_sums[slot];
+    return SX_OK;
+}

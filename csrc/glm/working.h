@@ -1,0 +1,61 @@
+/* What the parts of the path solver share: the coefficients, the working set of variables that may
+ * move, and the derivatives there. */
+#ifndef SX_WORKING_H
+#define SX_WORKING_H
+#include "glm/path.h"
+
+enum { SX_MOST_BLOCK_ROWS = 1 << 16 };
+
+/* One column's coefficient in one score. The penalties are those at the present alpha. */
+typedef struct {
+    ptrdiff_t id, score;
+    const sx_column *column;
+    double lasso, ridge, spread;
+} sx_variable;
+
+typedef struct {
+    sx_run *run;
+    sx_arena arena;
+    const sx_path_problem *problem;
+    /* By column. A spread of 0 marks one that is left out. */
+    double *spread, *lasso, *ridge;
+    /* By id. Outside the working set, `gradient` is at least the size of the true one. */
+    double *beta, *gradient;
+    /* The working set, in the order of ids, and by slot in it the step that is proposed. */
+    sx_variable *variables;
+    double *step;
+    ptrdiff_t size, capacity, n_entries;
+    /* By row, as in likelihood.h. */
+    ptrdiff_t stride;
+    double *score, *residual, *curvature, *proba;
+    double deviance;
+    double *block_sums;
+    ptrdiff_t n_block_sums;
+    float *coarse_residual;
+} sx_working;
+
+/* Starts with the intercepts alone. The caller releases set->arena, also after a failure. */
+sx_status sx_open_working(sx_run *run, const sx_path_problem *problem, sx_working *set);
+
+/* Makes the working set the variables that are free, not 0, or have a gradient above what the lasso
+ * penalty would be at `entry`. */
+sx_status sx_choose_working(sx_working *set, double alpha, double entry);
+
+/* Sets the rows' arrays, the deviance, and the log-likelihood's gradient in the working set. */
+sx_status sx_evaluate(sx_working *set);
+
+/* Sets the gradient outside the working set, and gives the largest alpha at which the lasso might
+ * let one of those variables in. */
+sx_status sx_screen(sx_working *set, bool exactly, double *entry);
+
+/* Into blocks of how many rows to cut these columns, so that a block's entries stay in cache. */
+ptrdiff_t sx_block_rows(const sx_working *set);
+
+/* The steepest downhill slope of the objective in one variable: 0 at the minimum. */
+static inline double sx_downhill(const sx_working *set, const sx_variable *v) {
+    double beta = set->beta[v->id], smooth = set->gradient[v->id] - v->ridge * beta;
+    if (beta > 0 || (beta == 0 && smooth > v->lasso)) return smooth - v->lasso;
+    return beta < 0 || smooth < -v->lasso ? smooth + v->lasso : 0;
+}
+
+#endif

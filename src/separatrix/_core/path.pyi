@@ -1,0 +1,33 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from separatrix._core.runtime import Run
+
+_Floats = NDArray[np.float64]
+_Codes = NDArray[np.int32]
+_Offsets = NDArray[np.int64]
+
+class Columns: ...
+
+def dense_columns(run: Run, x: _Floats, centre: _Floats, scale: _Floats) -> Columns: ...
+def sparse_columns(
+    run: Run,
+    n_rows: int,
+    values: _Floats,
+    rows: _Codes,
+    starts: _Offsets,
+    centre: _Floats,
+    scale: _Floats,
+) -> Columns: ...
+def fit_path(
+    run: Run,
+    columns: Columns,
+    y: _Codes,
+    weight: _Floats,
+    n_scores: int,
+    l1_ratio: float,
+    factor: _Floats,
+    unit: _Floats | None,
+    alphas: _Floats,
+    tolerance: float,
+) -> tuple[_Offsets, _Offsets, _Floats, _Floats, float, int]: ...

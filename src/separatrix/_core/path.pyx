@@ -1,0 +1,162 @@
+"""Penalised paths; csrc/glm/columns.h and path.h state the contracts."""
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from separatrix._core.runtime cimport (
+    Run, as_matrix, sx_arena, sx_matrix, sx_release, sx_run, sx_status
+)
+
+import numpy as np
+
+
+cdef extern from "glm/path.h" nogil:
+    ctypedef struct sx_columns:
+        ptrdiff_t n_rows, n_columns
+    ctypedef struct sx_sparse:
+        ptrdiff_t n_rows, n_columns
+        const double *values
+        const int32_t *rows
+        const int64_t *starts
+    ctypedef struct sx_path_problem:
+        const sx_columns *z
+        const int32_t *y
+        const double *weight
+        ptrdiff_t n_scores
+        double l1_ratio
+        const double *factor
+        const double *unit
+        const double *alphas
+        ptrdiff_t n_alphas
+        double tolerance
+    ctypedef struct sx_path:
+        int64_t *starts
+        double *deviance
+        int64_t *variables
+        double *values
+        double first_alpha
+        ptrdiff_t n_unconverged
+    sx_status sx_dense_columns(
+        sx_run *, sx_arena *, const sx_matrix *, const double *, const double *, sx_columns *
+    )
+    sx_status sx_sparse_columns(
+        sx_run *, sx_arena *, const sx_sparse *, const double *, const double *, sx_columns *
+    )
+    sx_status sx_fit_path(sx_run *, sx_arena *, const sx_path_problem *, sx_path *)
+
+
+cdef class _Memory:
+    cdef sx_arena arena
+
+    def __dealloc__(self):
+        sx_release(&self.arena)
+
+
+cdef class Columns(_Memory):
+    """The copy of (x - centre) * scale that paths read, from any number of threads at once."""
+
+    cdef sx_columns z
+
+
+def dense_columns(
+    Run run not None,
+    const double[:, :] x not None,
+    const double[::1] centre not None,
+    const double[::1] scale not None,
+):
+    if x.shape[0] == 0 or not x.shape[1] == centre.shape[0] == scale.shape[0]:
+        raise ValueError("x must have rows, and each column a centre and a scale.")
+    cdef Columns columns = Columns()
+    cdef sx_matrix matrix = as_matrix(x)
+    cdef sx_status status
+    with nogil:
+        status = sx_dense_columns(
+            &run.c, &columns.arena, &matrix, &centre[0], &scale[0], &columns.z
+        )
+    run.check(status)
+    return columns
+
+
+cdef int check_sparse(const sx_sparse *x, ptrdiff_t n_values) except -1:
+    cdef ptrdiff_t j, at, previous
+    for j in range(x.n_columns):
+        if not 0 <= x.starts[j] <= x.starts[j + 1] <= n_values:
+            raise ValueError("The columns' starts must ascend within the values.")
+        previous = -1
+        for at in range(x.starts[j], x.starts[j + 1]):
+            if not previous < x.rows[at] < x.n_rows:
+                raise ValueError("Each column's rows must ascend within the matrix.")
+            previous = x.rows[at]
+    return 0
+
+
+def sparse_columns(
+    Run run not None,
+    ptrdiff_t n_rows,
+    const double[::1] values not None,
+    const int32_t[::1] rows not None,
+    const int64_t[::1] starts not None,
+    const double[::1] centre not None,
+    const double[::1] scale not None,
+):
+    cdef ptrdiff_t p = starts.shape[0] - 1
+    if n_rows <= 0 or p <= 0 or not p == centre.shape[0] == scale.shape[0]:
+        raise ValueError("x must have rows and columns, and each column a centre and a scale.")
+    cdef sx_sparse x = sx_sparse(n_rows, p, &values[0], &rows[0], &starts[0])
+    check_sparse(&x, min(values.shape[0], rows.shape[0]))
+    cdef Columns columns = Columns()
+    cdef sx_status status
+    with nogil:
+        status = sx_sparse_columns(&run.c, &columns.arena, &x, &centre[0], &scale[0], &columns.z)
+    run.check(status)
+    return columns
+
+
+cdef copy_entries(const sx_path *path, ptrdiff_t count):
+    results = np.empty(count, np.int64), np.empty(count)
+    cdef int64_t[::1] variables = results[0]
+    cdef double[::1] values = results[1]
+    if count:
+        memcpy(&variables[0], path.variables, count * sizeof(int64_t))
+        memcpy(&values[0], path.values, count * sizeof(double))
+    return results
+
+
+def fit_path(
+    Run run not None,
+    Columns columns not None,
+    const int32_t[::1] y not None,
+    const double[::1] weight not None,
+    ptrdiff_t n_scores,
+    double l1_ratio,
+    const double[::1] factor not None,
+    const double[::1] unit,
+    const double[::1] alphas not None,
+    double tolerance,
+):
+    """Return starts, variables, values, deviance, first_alpha and n_unconverged of sx_path."""
+    cdef ptrdiff_t n = columns.z.n_rows, p = columns.z.n_columns - 1, n_alphas = alphas.shape[0]
+    if n == 0 or y.shape[0] != n or weight.shape[0] != n:
+        raise ValueError("The columns, y and weight must share one nonzero number of rows.")
+    if not 0 < n_scores < 2**20 or np.min(y) < 0 or np.max(y) >= max(n_scores, 2):
+        raise ValueError("y holds a class that is out of range.")
+    if factor.shape[0] != p or (unit is not None and unit.shape[0] != p):
+        raise ValueError("Each column must have a factor, and a unit if any has.")
+    cdef sx_path_problem problem = sx_path_problem(
+        &columns.z, &y[0], &weight[0], n_scores, l1_ratio, &factor[0], NULL, &alphas[0], n_alphas,
+        tolerance,
+    )
+    if unit is not None:
+        problem.unit = &unit[0]
+    results = np.empty(n_alphas + 1, np.int64), np.empty(n_alphas)
+    cdef int64_t[::1] starts = results[0]
+    cdef double[::1] deviance = results[1]
+    cdef sx_path path = sx_path(&starts[0], &deviance[0], NULL, NULL, 0, 0)
+    cdef _Memory entries = _Memory()
+    cdef sx_status status
+    with nogil:
+        status = sx_fit_path(&run.c, &entries.arena, &problem, &path)
+    run.check(status)
+    variables, values = copy_entries(&path, starts[n_alphas])
+    return results[0], variables, values, results[1], path.first_alpha, path.n_unconverged

@@ -1,0 +1,116 @@
+"""Elastic-net solutions along a path of alphas."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatrix._base import limits
+from separatrix._base.exceptions import ConvergenceWarning
+from separatrix._base.notices import warn
+from separatrix._base.types import Floats, Indices, Matrix
+from separatrix._core import path as core
+from separatrix._core.runtime import Run
+from separatrix.linear.penalty import Penalty
+from separatrix.linear.problem import Problem, by_class
+
+# Of the optimality conditions, as path.h states: for coefficients that are reported, and for those
+# that only score held-out rows.
+REPORTED, SCORING = 1e-8, 1e-5
+# Ridge sets no coefficient to 0 at any alpha; its path starts where glmnet's does.
+_LEAST_L1_RATIO = 1e-3
+_SCORES_PER_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The coefficients of z at each alpha."""
+
+    problem: Problem
+    used: Indices  # the columns whose coefficient is ever not 0
+    beta: Floats  # by alpha, score and used column, with the intercept last
+    deviance: Floats
+
+    def at(self, position: int) -> Floats:
+        """Return one solution, with a coefficient for every column."""
+        beta = np.zeros(self.problem.shape)
+        beta[:, np.append(self.used, -1)] = self.beta[position]
+        return beta
+
+    def slopes(self) -> Floats:
+        """Return the used columns' coefficients in the units of X."""
+        return self.beta[..., :-1] * self.problem.scale[self.used]
+
+    def scores(self, X: Matrix, rows: Indices, run: Run) -> Iterator[tuple[Indices, Floats]]:
+        """Yield blocks of these rows of a design, with their scores by row, alpha and score."""
+        shape = self.beta.shape[:2]
+        slopes = np.ascontiguousarray(self.slopes().reshape(np.prod(shape), -1).T)
+        centre = self.problem.centre[self.used]
+        step = max(16, _SCORES_PER_BLOCK // max(slopes.shape))
+        for start in range(0, len(rows), step):
+            run.advance(0)
+            block = rows[start : start + step]
+            with np.errstate(over="ignore", invalid="ignore"):
+                if isinstance(X, np.ndarray):
+                    scores = (X[np.ix_(block, self.used)] - centre) @ slopes
+                else:
+                    scores = X[block][:, self.used] @ slopes - centre @ slopes
+            yield block, scores.reshape(-1, *shape) + self.beta[..., -1]
+
+    def decide(self, X: Matrix, run: Run) -> Indices:
+        """Return the class of each row of a design, by alpha."""
+        decided = np.empty((len(self.beta), X.shape[0]), dtype=np.intp)
+        for rows, scores in self.scores(X, np.arange(X.shape[0]), run):
+            decided[:, rows] = by_class(scores).argmax(axis=2).T
+        return decided
+
+
+class PathSolver:
+    """Fits paths to one copy of the columns, under any row weights."""
+
+    def __init__(self, problem: Problem, penalty: Penalty, run: Run) -> None:
+        self.problem, self._penalty = problem, penalty
+        X, units = problem.X, (problem.centre, problem.scale)
+        if isinstance(X, np.ndarray):
+            limits.check_cells("The copy of X", *X.shape, "Use fewer rows or columns.")
+            self._columns = core.dense_columns(run, X, *units)
+        else:
+            X = X.tocsc()
+            indices = X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64)
+            self._columns = core.sparse_columns(run, problem.n_rows, X.data, *indices, *units)
+
+    def first_alpha(self, run: Run) -> float:
+        """Return glmnet's lambda max: the least alpha at which penalised columns stay out."""
+        found = self._call(np.empty(0), self.problem.weight, REPORTED, run)[4]
+        return found / max(self._penalty.l1_ratio, _LEAST_L1_RATIO)
+
+    def fit(self, alphas: Floats, weight: Floats, tolerance: float, run: Run) -> Path:
+        """`alphas` descend."""
+        n_scores, width = self.problem.shape
+        starts, variables, values, deviance, _, n_failed = self._call(
+            alphas, weight, tolerance, run
+        )
+        if n_failed:
+            warn(
+                "The penalised fit did not converge at every alpha. Look for extreme values in the "
+                "columns or the weights, or use a larger alpha.",
+                ConvergenceWarning,
+            )
+        score, column = np.divmod(variables, width)
+        in_use = np.zeros(width, dtype=bool)
+        in_use[column] = in_use[-1] = True
+        used = np.flatnonzero(in_use[:-1])
+        limits.check_cells("The path", len(alphas) * n_scores, len(used), "Use fewer alphas.")
+        beta = np.zeros((len(alphas), n_scores, len(used) + 1))
+        position = np.repeat(np.arange(len(alphas)), np.diff(starts))
+        beta[position, score, (np.cumsum(in_use) - 1)[column]] = values
+        self._penalty.centre_free(beta, used)
+        return Path(self.problem, used, beta, deviance * weight.sum())
+
+    def _call(
+        self, alphas: Floats, weight: Floats, tolerance: float, run: Run
+    ) -> tuple[Indices, Indices, Floats, Floats, float, int]:
+        problem, penalty = self.problem, self._penalty
+        rows = problem.y, weight / weight.sum(), problem.shape[0]
+        columns = penalty.l1_ratio, penalty.factor, penalty.given_units(problem)
+        return core.fit_path(run, self._columns, *rows, *columns, alphas, tolerance)
