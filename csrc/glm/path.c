@@ -1,6 +1,7 @@
 #include "glm/path.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "glm/minimiser.h"
 
@@ -100,6 +101,7 @@ static sx_status walk_path(walk *w, sx_arena *results, sx_path *path) {
     const sx_path_problem *problem = w->set.problem;
     SX_TRY(begin(w));
     path->first_alpha = w->first_alpha;
+    memcpy(path->spread, w->set.spread, (size_t)problem->z->n_columns * sizeof *path->spread);
     for (ptrdiff_t t = 0; t < problem->n_alphas; t++) {
         bool converged;
         SX_TRY(walk_to(w, problem->alphas[t], &converged));
@@ -112,7 +114,7 @@ static sx_status walk_path(walk *w, sx_arena *results, sx_path *path) {
 
 sx_status sx_fit_path(sx_run *run, sx_arena *results, const sx_path_problem *problem,
                       sx_path *path) {
-    *path = (sx_path){.starts = path->starts, .deviance = path->deviance};
+    *path = (sx_path){.starts = path->starts, .deviance = path->deviance, .spread = path->spread};
     path->starts[0] = 0;
     walk w = {0};
     sx_status status = sx_open_working(run, problem, &w.set);

@@ -25,9 +25,10 @@ typedef struct {
 } sx_path_problem;
 
 typedef struct {
-    /* The caller supplies these two. Solution t is entries starts[t] to starts[t + 1] below. */
+    /* The caller supplies these three. Solution t is entries starts[t] to starts[t + 1] below. */
     int64_t *starts;
     double *deviance;
+    double *spread;     /* by column, its standard deviation; 0 if it is left out */
     int64_t *variables; /* score * n_columns + column */
     double *values;     /* not 0 */
     double first_alpha; /* below this the lasso begins to use penalised columns */

@@ -27,6 +27,9 @@ def test_units_do_not_matter(name, n_classes, scale, shift):
     X_test, _ = numbers(seed=1)
     expected = outputs(make(name).fit(X, y), X_test)
     found = outputs(make(name).fit(X * scale + shift, y), X_test * scale + shift)
+    if name.startswith("lasso") and n_classes > 2:
+        # Intercepts that sum to 0, as glmnet's do, let a shift add one constant to every score.
+        found[:, -n_classes:] -= found[0, -1] - expected[0, -1]
     assert_same_model(name, found, expected)
 
 

@@ -33,6 +33,7 @@ cdef extern from "glm/path.h" nogil:
     ctypedef struct sx_path:
         int64_t *starts
         double *deviance
+        double *spread
         int64_t *variables
         double *values
         double first_alpha
@@ -135,7 +136,7 @@ def fit_path(
     const double[::1] alphas not None,
     double tolerance,
 ):
-    """Return starts, variables, values, deviance, first_alpha and n_unconverged of sx_path."""
+    """Return the fields of sx_path."""
     cdef ptrdiff_t n = columns.z.n_rows, p = columns.z.n_columns - 1, n_alphas = alphas.shape[0]
     if n == 0 or y.shape[0] != n or weight.shape[0] != n:
         raise ValueError("The columns, y and weight must share one nonzero number of rows.")
@@ -149,14 +150,13 @@ def fit_path(
     )
     if unit is not None:
         problem.unit = &unit[0]
-    results = np.empty(n_alphas + 1, np.int64), np.empty(n_alphas)
+    results = np.empty(n_alphas + 1, np.int64), np.empty(n_alphas), np.empty(p + 1)
     cdef int64_t[::1] starts = results[0]
-    cdef double[::1] deviance = results[1]
-    cdef sx_path path = sx_path(&starts[0], &deviance[0], NULL, NULL, 0, 0)
+    cdef double[::1] deviance = results[1], spread = results[2]
+    cdef sx_path path = sx_path(&starts[0], &deviance[0], &spread[0], NULL, NULL, 0, 0)
     cdef _Memory entries = _Memory()
     cdef sx_status status
     with nogil:
         status = sx_fit_path(&run.c, &entries.arena, &problem, &path)
     run.check(status)
-    variables, values = copy_entries(&path, starts[n_alphas])
-    return results[0], variables, values, results[1], path.first_alpha, path.n_unconverged
+    return *results, *copy_entries(&path, starts[n_alphas]), path.first_alpha, path.n_unconverged

@@ -23,7 +23,7 @@ from separatrix.linear.newton import (
     standard_errors,
     warn_unless_converged,
 )
-from separatrix.linear.path import REPORTED, PathSolver
+from separatrix.linear.path import LONE, PATH, PathSolver
 from separatrix.linear.penalty import LARGEST_ALPHA, Penalty, describe_penalty
 from separatrix.linear.problem import Problem
 
@@ -152,7 +152,7 @@ class LogisticRegression(LogitClassifier):
             penalty.centre_free(beta, problem.columns)
         else:
             solver = PathSolver(problem, penalty, job)
-            path = solver.fit(np.array([alpha]), problem.weight, REPORTED, job)
+            path = solver.fit(np.array([alpha]), problem.weight, LONE, job)
             beta, deviance = path.at(0), path.deviance[0]
         self._store_penalised(problem, beta, deviance)
         self._method, self.aic_ = describe_penalty(alpha, penalty), math.nan
@@ -173,7 +173,7 @@ class LogisticRegression(LogitClassifier):
             penalty = Penalty.checked(problem, self.l1_ratio, self.penalty_factor, self.standardize)
             solver = PathSolver(problem, penalty.without_aliased(problem, job), job)
             negated, position = np.unique(-alphas[~free], return_inverse=True)
-            path = solver.fit(-negated, problem.weight, REPORTED, job)
+            path = solver.fit(-negated, problem.weight, PATH, job)
             for X, found in zip((problem.X, problem.design.matrix(test)), decided, strict=True):
                 found[~free] = path.decide(X, job)[position]
         return decided[0], decided[1]

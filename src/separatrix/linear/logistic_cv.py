@@ -17,7 +17,7 @@ from separatrix._base.summary import Summary
 from separatrix._base.table import Table
 from separatrix._base.types import Floats, FoldsLike, Indices, Missing, Progress, RandomState
 from separatrix.linear.logit import LogitClassifier
-from separatrix.linear.path import REPORTED, SCORING, Path, PathSolver
+from separatrix.linear.path import FOLD, PATH, Path, PathSolver
 from separatrix.linear.penalty import LARGEST_ALPHA, Penalty, describe_penalty
 from separatrix.linear.problem import Problem
 
@@ -71,6 +71,7 @@ class LogisticRegressionCV(LogitClassifier):
     _method: str
     _used: Indices
     _used_path: Floats
+    _spread_: Floats  # of each term, for drawing the path in standard units
 
     def __init__(
         self,
@@ -129,6 +130,7 @@ class LogisticRegressionCV(LogitClassifier):
         self.alpha_, self.alpha_min_, self.alpha_1se_ = alphas[[chosen, best, simplest]].tolist()
         self._store_penalised(problem, path.at(chosen), path.deviance[chosen])
         self._used, self._used_path = path.used, path.slopes()
+        self._spread_ = path.spread / problem.scale
         self._method = f"{describe_penalty(self.alpha_, penalty)}, by {len(folds)} folds"
 
     def _summary(self) -> Summary:
@@ -149,6 +151,7 @@ class LogisticRegressionCV(LogitClassifier):
             require(alpha in self.path_["alpha"], "a chosen alpha is not on its path")
         require_array("the columns in use", self._used, np.intp, None)
         require_indices("the columns in use", self._used, self._design.width)
+        require_array("the spreads of the terms", self._spread_, np.float64, self._design.width)
         shape = len(self.path_), len(self.coef_), len(self._used)
         require_array("the path of coefficients", self._used_path, np.float64, *shape)
 
@@ -176,7 +179,7 @@ def _grid(alphas: Any, solver: PathSolver, job: Job) -> Floats:
 
 def _whole_path(solver: PathSolver, alphas: Floats) -> Any:
     with Job(None) as job:
-        return solver.fit(alphas, solver.problem.weight, REPORTED, job)
+        return solver.fit(alphas, solver.problem.weight, PATH, job)
 
 
 def _held_out_losses(solver: PathSolver, alphas: Floats, fold: Fold) -> Any:
@@ -185,7 +188,7 @@ def _held_out_losses(solver: PathSolver, alphas: Floats, fold: Fold) -> Any:
     weight = np.zeros(problem.n_rows)
     weight[fold.train] = problem.weight[fold.train]
     with Job(None) as job:
-        path = solver.fit(alphas, weight, SCORING, job)
+        path = solver.fit(alphas, weight, FOLD, job)
         for rows, scores in path.scores(problem.X, fold.test, job):
             totals += problem.weight[rows] @ _losses(scores, problem.y[rows])
     return totals / problem.weight[fold.test].sum()

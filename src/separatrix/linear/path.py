@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,24 @@ from separatrix._core.runtime import Run
 from separatrix.linear.penalty import Penalty
 from separatrix.linear.problem import Problem, by_class
 
-# Of the optimality conditions, as path.h states: for coefficients that are reported, and for those
-# that only score held-out rows.
-REPORTED, SCORING = 1e-8, 1e-5
+# Of the optimality conditions, as path.h states: for a lone fit, for a path whose coefficients
+# are reported, and for one that only scores held-out rows.
+LONE, PATH, FOLD = 1e-10, 1e-8, 1e-5
 # Ridge sets no coefficient to 0 at any alpha; its path starts where glmnet's does.
 _LEAST_L1_RATIO = 1e-3
 _SCORES_PER_BLOCK = 1 << 18
+
+
+class _Entries(NamedTuple):
+    """The fields of ``sx_path``."""
+
+    starts: Indices
+    deviance: Floats
+    spread: Floats
+    variables: Indices
+    values: Floats
+    first_alpha: float
+    n_unconverged: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +43,7 @@ class Path:
     used: Indices  # the columns whose coefficient is ever not 0
     beta: Floats  # by alpha, score and used column, with the intercept last
     deviance: Floats
+    spread: Floats  # of each column of z
 
     def at(self, position: int) -> Floats:
         """Return one solution, with a coefficient for every column."""
@@ -81,36 +95,32 @@ class PathSolver:
 
     def first_alpha(self, run: Run) -> float:
         """Return glmnet's lambda max: the least alpha at which penalised columns stay out."""
-        found = self._call(np.empty(0), self.problem.weight, REPORTED, run)[4]
+        found = self._call(np.empty(0), self.problem.weight, PATH, run).first_alpha
         return found / max(self._penalty.l1_ratio, _LEAST_L1_RATIO)
 
     def fit(self, alphas: Floats, weight: Floats, tolerance: float, run: Run) -> Path:
         """`alphas` descend."""
         n_scores, width = self.problem.shape
-        starts, variables, values, deviance, _, n_failed = self._call(
-            alphas, weight, tolerance, run
-        )
-        if n_failed:
+        found = self._call(alphas, weight, tolerance, run)
+        if found.n_unconverged:
             warn(
                 "The penalised fit did not converge at every alpha. Look for extreme values in the "
                 "columns or the weights, or use a larger alpha.",
                 ConvergenceWarning,
             )
-        score, column = np.divmod(variables, width)
+        score, column = np.divmod(found.variables, width)
         in_use = np.zeros(width, dtype=bool)
         in_use[column] = in_use[-1] = True
         used = np.flatnonzero(in_use[:-1])
         limits.check_cells("The path", len(alphas) * n_scores, len(used), "Use fewer alphas.")
         beta = np.zeros((len(alphas), n_scores, len(used) + 1))
-        position = np.repeat(np.arange(len(alphas)), np.diff(starts))
-        beta[position, score, (np.cumsum(in_use) - 1)[column]] = values
+        position = np.repeat(np.arange(len(alphas)), np.diff(found.starts))
+        beta[position, score, (np.cumsum(in_use) - 1)[column]] = found.values
         self._penalty.centre_free(beta, used)
-        return Path(self.problem, used, beta, deviance * weight.sum())
+        return Path(self.problem, used, beta, found.deviance * weight.sum(), found.spread[:-1])
 
-    def _call(
-        self, alphas: Floats, weight: Floats, tolerance: float, run: Run
-    ) -> tuple[Indices, Indices, Floats, Floats, float, int]:
+    def _call(self, alphas: Floats, weight: Floats, tolerance: float, run: Run) -> _Entries:
         problem, penalty = self.problem, self._penalty
         rows = problem.y, weight / weight.sum(), problem.shape[0]
         columns = penalty.l1_ratio, penalty.factor, penalty.given_units(problem)
-        return core.fit_path(run, self._columns, *rows, *columns, alphas, tolerance)
+        return _Entries(*core.fit_path(run, self._columns, *rows, *columns, alphas, tolerance))
