@@ -12,7 +12,8 @@ from separatrix._base.table import Table
 from separatrix._base.types import Array, Floats, Indices
 from separatrix.evaluation.result import Result
 
-SIGNIFICANCE = 0.05
+_SIGNIFICANCE = 0.05
+_ENOUGH_SPLITS = 10
 _WIDTH = 100
 
 
@@ -86,7 +87,7 @@ class Comparison(Result):
     @property
     def tied(self) -> list[str]:
         """The names of the best model and of those that cannot be told from it at the 5% level."""
-        return [str(name) for name in self.table["model"][self.table["p_value"] >= SIGNIFICANCE]]
+        return [str(name) for name in self.table["model"][self.table["p_value"] >= _SIGNIFICANCE]]
 
     @property
     def verdict(self) -> str:
@@ -97,9 +98,13 @@ class Comparison(Result):
         if len(self.table) == 1:
             return found
         tests = "by paired tests at the 5% level with Holm's correction"
-        if rivals := self.tied[1:]:
-            return f"{found} It cannot be told from {listing(rivals, len(rivals))}, {tests}."
-        return f"{found} Every other model is worse, {tests}."
+        if not (rivals := self.tied[1:]):
+            return f"{found} Every other model is worse, {tests}."
+        found += f" It cannot be told from {listing(rivals, len(rivals))}, {tests}."
+        n_splits = len(self.splits) // len(self.table)
+        if 1 < n_splits < _ENOUGH_SPLITS:
+            found += f" On only {n_splits} splits these tests are weak; more would tell more apart."
+        return found
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the comparison as one self-contained page, with pictures. It needs matplotlib."""
@@ -110,8 +115,10 @@ class Comparison(Result):
     def summary(self) -> Summary:
         """Return the ranking, the failures and the warnings, as printing shows them."""
         shown = self.table.to_dict()
-        for name, digits in {"auc": 4, "log_loss": 4, "seconds": 3, "p_value": 3}.items():
-            shown[name] = shown[name].round(digits)
+        digits = {"auc": 4, "log_loss": 4, "seconds": 3, "p_value": 3}
+        if self.loss is None:  # losses may be of any size
+            digits |= dict.fromkeys(("train_error", "test_error", "test_error_se"), 4)
+        shown |= {name: shown[name].round(n) for name, n in digits.items()}
         parts: list[tuple[str, str]] = []
         if self.failures:
             parts.append(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from separatrix import ensembles, generative, linear, neural, svm, trees
 from separatrix._base.estimator import Classifier
 from separatrix._base.fitting import has_proba
 from separatrix.selection.calibrated import Calibrated
@@ -15,15 +16,13 @@ _MOST_ADDITIVE_COLUMNS = 300
 
 def one_of_each_family(loss: Any, seed: int) -> dict[str, Classifier]:
     """With a loss matrix, each decides by it: ranking them at the 0.5 cut would mislead."""
-    from separatrix import ensembles, generative, linear, neural, svm, trees
-
     models: dict[str, Classifier] = {
         "Least squares": linear.LeastSquares(missing="impute"),
         "Logistic regression": linear.LogisticRegression(missing="impute"),
         "LDA": generative.LDA(missing="impute"),
         "QDA": generative.QDA(shrinkage="auto", missing="impute"),
         "Naive Bayes": generative.NaiveBayes(missing="impute"),
-        "Tree": trees.ClassificationTree(random_state=seed),
+        "Tree": trees.ClassificationTree(loss=loss, random_state=seed),
         "AdaBoost": ensembles.AdaBoost(),
         "Gradient boosting": ensembles.GradientBoosting(random_state=seed),
         "Bagging": ensembles.Bagging(random_state=seed),

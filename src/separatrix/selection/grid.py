@@ -13,7 +13,7 @@ from separatrix._base.types import Array
 
 Point = dict[str, Any]
 
-MOST_POINTS = 100_000
+_MOST_POINTS = 100_000
 # Ours and scikit-learn's. Of the first, None means no limit; of the second, none at all.
 _LARGER_IS_MORE_COMPLEX = {
     *("C", "gamma", "degree", "hidden", "n_knots", "n_components", "max_depth", "max_leaf_nodes"),
@@ -37,8 +37,8 @@ class Grid:
             )
         parts = [{name: _values(name, part[name]) for name in part} for part in parts]
         n_points = sum(math.prod(map(len, part.values())) for part in parts)
-        if n_points > MOST_POINTS:
-            raise ValueError(f"grid has {n_points:,} points, past the limit of {MOST_POINTS:,}.")
+        if n_points > _MOST_POINTS:
+            raise ValueError(f"grid has {n_points:,} points, past the limit of {_MOST_POINTS:,}.")
         self.names = list(dict.fromkeys(name for part in parts for name in part))
         self.points: list[Point] = []
         self._places: list[tuple[int, dict[str, int]]] = []  # the part, and each value's position
