@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
@@ -59,3 +60,12 @@ def test_the_environment_caps_the_instruction_set():
     assert f"instruction set: {runtime.instruction_sets()[0]}" in printed
     with pytest.raises(ValueError, match="SEPARATRIX_SIMD is 'mmx'"):
         runtime.cap_instruction_set("mmx")
+
+
+def test_any_thread_can_limit_blas_after_another_has():
+    def limits_inside_a_job():
+        with Job(1):
+            return blas_threads()
+
+    with ThreadPoolExecutor(1) as executor:
+        assert limits_inside_a_job() == executor.submit(limits_inside_a_job).result() == {1}

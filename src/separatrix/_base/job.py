@@ -125,6 +125,7 @@ class _BlasLimit:
         with self._lock:
             if self._holders == 0:
                 self._limit = _blas_libraries().limit(limits=1)
+                _give_up_blas()
             self._holders += 1
 
     def release(self) -> None:
@@ -132,6 +133,13 @@ class _BlasLimit:
             self._holders -= 1
             if self._holders == 0:
                 self._limit.restore_original_limits()
+                _give_up_blas()
+
+
+def _give_up_blas() -> None:
+    """Since threadpoolctl 3.8, other threads cannot set a limit until this one leaves a block."""
+    with _blas_libraries().limit():
+        pass
 
 
 @cache
