@@ -6,7 +6,9 @@ enum {
     TALL_BLOCKS_PER_THREAD = 3,
     LISTED_SLOTS = 1 << 16,
     /* A listed slot costs about as much as this many bytes of a panel. */
-    LISTING_COST = 3,
+    LISTING_COST = 2,
+    /* Once rows have lists, a panel of fewer columns costs more than adding them to the lists. */
+    LEAST_PANEL_COLUMNS = 12,
     /* Less work than this, in slots, does not repay handing it to another thread. */
     LEAST_SHARE = 3000,
 };
@@ -37,6 +39,16 @@ static sx_status describe_column(void *data, ptrdiff_t j, int worker) {
     column.is_listed = column.n_outside_commonest * LISTING_COST < n;
     job->columns[j] = column;
     return SX_OK;
+}
+
+static void list_stragglers(sx_slotted_column *columns, ptrdiff_t n) {
+    ptrdiff_t n_listed = 0, n_dense = 0;
+    for (ptrdiff_t j = 0; j < n; j++) {
+        n_listed += columns[j].is_listed && columns[j].n_outside_commonest > 0;
+        n_dense += !columns[j].is_listed;
+    }
+    if (n_dense < sx_min(n_listed, LEAST_PANEL_COLUMNS))
+        for (ptrdiff_t j = 0; j < n; j++) columns[j].is_listed = true;
 }
 
 /* Columns for panels come first. */
@@ -160,6 +172,7 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_bins *bins, sx_layou
     census job = {bins, SX_TAKE(arena, sx_slotted_column, n_columns)};
     if (arena->failed) return SX_NO_MEMORY;
     SX_TRY(sx_parallel_for(run, n_columns, describe_column, &job));
+    list_stragglers(job.columns, n_columns);
     order_columns(layout, job.columns, n_columns);
     layout->is_tall =
         layout->n_columns == 0 || n_rows / SX_BLOCK_ROWS >= run->n_threads * TALL_BLOCKS_PER_THREAD;
