@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _FONT_POINTS = 8.0
 # In units of the font size.
-_LINE_HEIGHT = 2.2
+_LINE_HEIGHT = 2.4
 _PADDING = 0.6
 
 _WIDEST_INCHES, _TALLEST_INCHES = 30.0, 120.0

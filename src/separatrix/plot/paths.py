@@ -18,7 +18,7 @@ from separatrix.plot.arguments import class_position, need
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_TICKS = 10
+_MOST_TICKS = 7
 _MOST_POINTS_MARKED = 40
 _MOST_CLASSES_NAMED = 28
 _RANGE_FOR_LOGARITHMS = 30
@@ -39,8 +39,8 @@ def cp(model: Any, ax: Axes | None = None) -> Axes:
     ax = style.open_axes(ax, 6.4, 4.2)
     held_out = _train_and_cv(ax, x, table["rel_error"], table["cv_rel_error"], table["cv_rel_std"])
     _one_standard_error(ax, table["cv_rel_error"], table["cv_rel_std"])
-    chosen = leaves == model.n_leaves_
-    ax.plot(x[chosen], held_out[chosen], label=f"In use: size {model.n_leaves_}", **style.CHOSEN)
+    chosen, noun = leaves == model.n_leaves_, "leaves" if model.n_leaves_ > 1 else "leaf"
+    ax.plot(x[chosen], held_out[chosen], label=f"In use: {model.n_leaves_} {noun}", **style.CHOSEN)
     ticks = x[:: 1 + (len(x) - 1) // _MOST_TICKS]
     ax.set_xticks(ticks, [f"{n:.0f}" for n in leaves[ticks]])
     _top_axis(ax, "cp", ticks, [f"{value:.2g}" for value in table["cp"][ticks]])
