@@ -11,7 +11,7 @@ from separatrix.selection.splits import Splits
 
 # Past these, one model would take far longer than all the others together.
 _MOST_SVM_ROWS = 50_000
-_MOST_ADDITIVE_COLUMNS = 300
+_MOST_ADDITIVE_COLUMNS = 150
 
 
 def one_of_each_family(loss: Any, seed: int) -> dict[str, Classifier]:
