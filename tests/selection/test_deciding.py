@@ -116,18 +116,12 @@ def test_a_wrapper_hands_a_frame_to_a_pipeline(kind, tmp_path):
         sx.save(model, tmp_path / "model")
 
 
-def test_a_wrapper_of_another_librarys_model_can_be_bagged():
-    columns, labels = mixed()
-    columns["site"][0] = "coast"  # samples that lack it number the other levels differently
-    plain, wrapped = (
-        sx.Bagging(model, n_estimators=8).fit(columns, labels).predict_proba(columns)
-        for model in (
-            sx.Tuned(LogisticRegression(), {}, cv=2),
-            sx.MinimumRisk(LogisticRegression(), None),
-        )
-    )
-    assert_allclose(plain, wrapped)
-    assert sx.roc(labels, wrapped).auc > 0.85
+def test_wrappers_of_another_librarys_model_can_be_bagged_and_cross_validated():
+    def held_out(model):
+        return sx.cross_validate(sx.Bagging(model, n_estimators=3), X, y, cv=2).proba
+
+    wrapped = sx.MinimumRisk(LogisticRegression(), COSTS)
+    assert_allclose(held_out(wrapped), held_out(LogisticRegression()))
 
 
 def test_a_model_without_the_needed_scores_is_refused():

@@ -65,8 +65,6 @@ def fit_copy(model: Any, data: Data, job: Job | None = None) -> Any:
     if not isinstance(model, Classifier):
         assert isinstance(data, DataWithTable)
         return fit_foreign(model, data)
-    if isinstance(data, DataWithTable) and not hasattr(model, "_wrapped"):
-        data = data.without_table()  # its own parts are asked about encoded rows only
     if job is None or getattr(model, "n_jobs", None) is not None:
         return model._fit_data(data)
     return model._fit_in_job(data, job)

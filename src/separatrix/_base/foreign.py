@@ -43,10 +43,8 @@ class DataWithTable(Data):
 
     @classmethod
     def of(cls, data: Data, table: TableLike, rows: Indices) -> Self:
-        return cls(**_fields_of(data), given=Given(table, rows, rows))
-
-    def without_table(self) -> Data:
-        return Data(**_fields_of(self))
+        inherited = {field.name: getattr(data, field.name) for field in fields(Data)}
+        return cls(**inherited, given=Given(table, rows, rows))
 
     def take(self, rows: Indices, weight: Floats | None = None) -> "DataWithTable":
         return self.of(super().take(rows, weight), self.given.table, self.given.rows[rows])
@@ -134,7 +132,3 @@ def _take(table: TableLike, rows: Indices) -> TableLike:
     if isinstance(table, np.ndarray) or is_sparse(table):
         return table[rows]
     return as_frame(table, "X")[rows].to_native()
-
-
-def _fields_of(data: Data) -> dict[str, Any]:
-    return {field.name: getattr(data, field.name) for field in fields(Data)}

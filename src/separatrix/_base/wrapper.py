@@ -4,11 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from separatrix._base.data import Data, Encoded
 from separatrix._base.estimator import Classifier
-from separatrix._base.fitting import check_model, read_for, which_are_ours
-from separatrix._base.foreign import DataWithTable, input_tag
-from separatrix._base.job import Job
+from separatrix._base.fitting import check_model, read_for
+from separatrix._base.foreign import input_tag
 from separatrix._base.notices import each_warning_once
 from separatrix._base.parameters import is_model
 from separatrix._base.stored import require
@@ -61,22 +59,8 @@ class Wrapper(Classifier):
     def _inner(self) -> Any:
         return self._fitted_model() if self.__sklearn_is_fitted__() else self.estimator
 
-    def _fit_in_job(self, data: Data, job: Job) -> Self:
-        if not isinstance(data, DataWithTable) and not all(which_are_ours([self])):
-            # Inside an ensemble there is no other table than the encoded one.
-            data = DataWithTable.of(data, data.X, np.arange(data.n_rows))
-        return super()._fit_in_job(data, job)
-
     def _encode(self, table: TableLike, run: Run) -> Matrix:
-        if type(table) is Encoded and not self._ends_in_ours():
-            return super()._encode(table, run)
         return table
-
-    def _ends_in_ours(self) -> bool:
-        inner = self._inner()
-        return (
-            inner._ends_in_ours() if isinstance(inner, Wrapper) else isinstance(inner, Classifier)
-        )
 
     def _inner_summary(self) -> tuple[str, Any]:
         inner = self._fitted_model()

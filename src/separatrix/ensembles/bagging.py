@@ -151,8 +151,6 @@ class Bagging(OutOfBag, Wrapper):
             return self._forest_._encode(table, run)
         if self._reads_table_:
             return Encoded(Classifier._encode(self, table, run), self._schema)
-        if type(table) is Encoded:
-            return Classifier._encode(self, table, run)
         return table if isinstance(table, EncodedWithTable) else indexable(table)
 
     def _proba(self, X: Matrix, run: Run) -> Floats:
