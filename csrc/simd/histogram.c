@@ -16,7 +16,7 @@ static void gather_strips(const sx_panel *panel, sx_batch *batch) {
         __builtin_prefetch(later);
         __builtin_prefetch(later + stride - 1);
         const uint8_t *row = bins + batch->rows[i] * stride;
-#pragma GCC unroll 16
+#pragma GCC unroll 8
         for (ptrdiff_t s = 0; s < SX_PANEL_COLUMNS / SX_STRIP_COLUMNS; s++) {
             if (s * SX_STRIP_COLUMNS >= stride) break;
             memcpy(batch->strips[s][i], row + s * SX_STRIP_COLUMNS, SX_STRIP_COLUMNS);
@@ -37,23 +37,15 @@ SX_INLINE void add_strip(const sx_batch *batch, const uint8_t *bins, const ptrdi
 
 static void add_panel(const sx_panel *panel, sx_batch *batch, sx_sums *slots) {
     gather_strips(panel, batch);
-    for (ptrdiff_t j = 0; j < panel->n_columns; j += SX_STRIP_COLUMNS) {
-        const uint8_t *bins = (const uint8_t *)batch->strips[j / SX_STRIP_COLUMNS];
+    for (ptrdiff_t j = 0, width = SX_STRIP_COLUMNS; j < panel->n_columns; j += width) {
+        const uint8_t *bins = (uint8_t *)batch->strips[j / SX_STRIP_COLUMNS] + j % SX_STRIP_COLUMNS;
         const ptrdiff_t *first_slots = panel->first_slots + j;
-        /* A constant count lets the compiler unroll. */
-        switch (panel->n_columns - j) {
-        case 1:
-            add_strip(batch, bins, first_slots, 1, (pair *)slots);
-            break;
-        case 2:
-            add_strip(batch, bins, first_slots, 2, (pair *)slots);
-            break;
-        case 3:
-            add_strip(batch, bins, first_slots, 3, (pair *)slots);
-            break;
-        default:
-            add_strip(batch, bins, first_slots, SX_STRIP_COLUMNS, (pair *)slots);
-        }
+        while (j + width > panel->n_columns) width /= 2;
+        /* A constant width lets the compiler unroll. */
+        if (width == 1) add_strip(batch, bins, first_slots, 1, (pair *)slots);
+        if (width == 2) add_strip(batch, bins, first_slots, 2, (pair *)slots);
+        if (width == 4) add_strip(batch, bins, first_slots, 4, (pair *)slots);
+        if (width == 8) add_strip(batch, bins, first_slots, 8, (pair *)slots);
     }
 }
 

@@ -13,7 +13,7 @@ enum {
     /* A column's bins, padded with empty ones, are cut into this many equal runs, and its slots
      * hold the first bin of every run, then the second, and so on. Running sums then vectorise. */
     SX_BIN_RUNS = 8,
-    SX_STRIP_COLUMNS = 4,  /* the histograms of so many columns stay in the first-level cache */
+    SX_STRIP_COLUMNS = 8,  /* the histograms of so many columns about fill the first-level cache */
     SX_PANEL_COLUMNS = 64, /* a cache line of bins */
     SX_BATCH_ROWS = 2048,
 };
@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     sx_sums sums[SX_BATCH_ROWS];
     uint32_t rows[SX_BATCH_ROWS];
-    uint8_t strips[SX_PANEL_COLUMNS / SX_STRIP_COLUMNS][SX_BATCH_ROWS + 16][SX_STRIP_COLUMNS];
+    uint8_t strips[SX_PANEL_COLUMNS / SX_STRIP_COLUMNS][SX_BATCH_ROWS + 8][SX_STRIP_COLUMNS];
     _Alignas(64) ptrdiff_t n_rows;
 } sx_batch;
 

@@ -87,6 +87,15 @@ def test_many_rows_match_numpy(n_jobs):
     assert_allclose(model.decision_function(X), stages[0], atol=1e-10)
 
 
+@pytest.mark.parametrize("n_columns", [1, 7, 13, 64, 75])
+def test_every_column_of_a_dense_table_is_searched(n_columns, instruction_set):
+    rng = np.random.default_rng(n_columns)
+    X = rng.integers(20, size=(500, n_columns)).astype(float)
+    for j in range(n_columns):
+        model = sx.GradientBoosting(n_estimators=1, learning_rate=1).fit(X, X[:, j] < 10)
+        assert model.feature_importances_[j] == model.score(X, X[:, j] < 10) == 1
+
+
 def test_the_first_round_is_that_of_gbm():
     stored = reference("boosting")
     X = sx.Table(stored["X"])
