@@ -8,7 +8,6 @@ from separatrix.linear.additive.irls import Fit, TwoClasses, factorise, invert
 # A slope's share of the penalty in its curvature: some 1e-10 as a rule, 0.05 under separation.
 _HELD_BY_RIDGE = 1e-3
 _LONG_MOVE = 0.25
-_MIDPOINTS = (np.arange(16) + 0.5) / 16
 
 
 def linear_test(fit: Fit, own: Indices) -> tuple[float, float, float]:
@@ -77,8 +76,13 @@ def _null_scales(whole: int, part: float) -> Floats:
     It is a sum of squared normals with weights 1, but for the last two. The squared length of those
     normals is independent of their direction, over which this is a midpoint rule.
     """
-    half_gap = np.sqrt(1 - part**2) / 2
-    last_two = (1 + part) / 2 + half_gap * np.cos(np.pi * _MIDPOINTS)
-    others = _MIDPOINTS[:, np.newaxis] ** (2 / (whole - 1)) if whole > 1 else 0
+    n_angles = 16 if whole > 1 else 256
+    angles = np.pi * _midpoints(n_angles)
+    last_two = (1 + part + np.sqrt(1 - part**2) * np.cos(angles)) / 2
+    others = _midpoints(16)[:, np.newaxis] ** (2 / (whole - 1)) if whole > 1 else 0
     scales: Floats = (others + (1 - others) * last_two).reshape(-1, 1)
     return scales
+
+
+def _midpoints(n: int) -> Floats:
+    return (np.arange(n) + 0.5) / n
