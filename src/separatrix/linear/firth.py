@@ -1,6 +1,7 @@
 """Firth's estimate: minimise the deviance less the log determinant of the information."""
 
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,15 @@ from scipy.linalg import cho_solve
 from separatrix._base.softmax import softmax
 from separatrix._base.types import Floats, Mask
 from separatrix._core.runtime import Run
-from separatrix.linear.newton import NewtonFit, newton
+from separatrix.linear.newton import NewtonFit, least_remainder, newton
 from separatrix.linear.problem import Problem, by_class
 
 _MOST_STEPS, _MOST_HALVINGS, _REMEMBERED = 500, 40, 10
-_FLAT = 1e-20  # as a share of the null deviance
+_FLAT = 1e-20  # as a share of the objective's size
 _ROUNDING = 1e-12
-# The objective need not be convex, and a longer step could leap past the nearest minimum.
-_LONGEST_STEP = 10.0
+# The objective need not be convex, and a log-odds that moved by this much more than its own size
+# could leap past the nearest minimum.
+_LONGEST_MOVE = 5.0
 
 
 class _Point(NamedTuple):
@@ -25,25 +27,28 @@ class _Point(NamedTuple):
 
 
 def firth(problem: Problem, penalty: Floats, run: Run) -> NewtonFit:
-    """Fit the coefficients whose penalty is 0, by Fisher scoring with BFGS corrections."""
+    """Fit the coefficients whose penalty is 0, by scoring with BFGS corrections."""
     free = np.isfinite(penalty)
     here = _evaluate(problem, problem.null_coefficients(), penalty, run)
     step, n_steps, converged = np.zeros(penalty.shape), 0, False
     history: deque[tuple[Floats, Floats]] = deque(maxlen=_REMEMBERED)
-    score = _modified_score(problem, here.fit, free, run) if here.objective < np.inf else None
-    while score is not None and n_steps < _MOST_STEPS:
-        step[free] = _corrected_solve(here.fit.factor, history, score)
-        converged = bool(step[free] @ score < _FLAT * problem.null_deviance)
+    before: tuple[Floats, Floats] | None = None
+    while here.objective < np.inf and n_steps < _MOST_STEPS:
+        beta = here.fit.beta
+        score, leverage = _modified_score(problem, here.fit, free, run)
+        if before is not None:
+            moved, change = beta[free] - before[0], before[1] - score
+            if moved @ change > 0:
+                history.append((moved, change))
+        # The correction acts much like rows whose weights are the leverages.
+        heavier = replace(problem, weight=problem.weight + leverage)
+        factor = _evaluate(heavier, beta, penalty, run).fit.factor
+        step[free] = _corrected_solve(factor, history, score)
+        converged = bool(step[free] @ score < _FLAT * (problem.null_deviance + len(score)))
         there = None if converged else _descend(problem, here, step, penalty, run)
         if there is None:
             break
-        before, score = score, _modified_score(problem, there.fit, free, run)
-        moved = (there.fit.beta - here.fit.beta)[free]
-        if moved @ (before - score) > 0:
-            history.append((moved, before - score))
-        else:
-            history.clear()
-        here, n_steps = there, n_steps + 1
+        here, before, n_steps = there, (beta[free], score), n_steps + 1
         run.advance()
     return here.fit._replace(step=step, n_steps=n_steps, converged=converged)
 
@@ -59,11 +64,10 @@ def _descend(
     problem: Problem, here: _Point, step: Floats, penalty: Floats, run: Run
 ) -> _Point | None:
     # The determinant of nearly dependent columns is known to few digits.
-    factor = here.fit.factor
-    conditioning = np.sum(np.sum(factor**2, axis=0) / factor.diagonal() ** 2)
-    allowed = here.objective + _ROUNDING * (abs(here.objective) + conditioning)
-    reach = max(np.abs(problem.scores(step, run, rows)).max() for rows in problem.blocks(run))
-    length = _LONGEST_STEP / max(reach, _LONGEST_STEP)
+    size = here.fit.deviance + abs(here.objective) + 1 / least_remainder(here.fit.factor)
+    allowed = here.objective + _ROUNDING * size
+    moves, scores = (np.abs(problem.scores(b, run)).max(axis=1) for b in (step, here.fit.beta))
+    length = 1 / max(1, np.max(moves / (_LONGEST_MOVE + scores)))
     for halvings in range(_MOST_HALVINGS):
         there = _evaluate(problem, here.fit.beta + step * (length / 2**halvings), penalty, run)
         if there.objective <= allowed:
@@ -71,28 +75,42 @@ def _descend(
     return None
 
 
-def _modified_score(problem: Problem, fit: NewtonFit, free: Mask, run: Run) -> Floats:
-    """Return the gradient of the log-likelihood plus half the log determinant.
+def _modified_score(
+    problem: Problem, fit: NewtonFit, free: Mask, run: Run
+) -> tuple[Floats, Floats]:
+    """Return the gradient of the log-likelihood plus half the log determinant, and the leverages.
 
-    With V the covariance of a row's scores and p its probabilities, the second part adds
-    (diag(p) - pp') (diag(V) / 2 - V p) to its residuals. For two classes that is h (1/2 - p).
+    With p a row's probabilities and D the variances of the differences of its scores, its leverage
+    is h = weight p'Dp / 2, and the second part adds p (weight Dp / 2 - h) to its residuals. For two
+    classes that is h (1/2 - p).
     """
-    n_scores, width = free.shape
     covariance = np.zeros((free.size, free.size))
     inverse = cho_solve((fit.factor, False), np.eye(len(fit.factor)))
     covariance[np.ix_(free.ravel(), free.ravel())] = inverse
-    score = np.zeros(free.shape)
+    score, leverage = np.zeros(free.shape), np.empty(problem.n_rows)
     for rows in problem.blocks(run):
-        z = problem.z(rows)
-        p = softmax(by_class(z @ fit.beta.T))[:, -n_scores:]
-        pull = np.empty_like(p)
-        for k, with_k in enumerate(covariance.reshape(n_scores, width, -1)):
-            variance = np.einsum("ilj,ij->il", (z @ with_k).reshape(-1, n_scores, width), z)
-            pull[:, k] = variance[:, k] / 2 - np.sum(variance * p, axis=1)
-        own = problem.y[rows, np.newaxis] == np.arange(problem.n_classes)[-n_scores:]
-        residual = own - p + p * (pull - np.sum(p * pull, axis=1, keepdims=True))
-        score += (residual.T * problem.weight[rows]) @ z
-    return score[free]
+        z, weight = problem.z(rows), problem.weight[rows]
+        p = softmax(by_class(z @ fit.beta.T))
+        pull = np.einsum("ikl,il->ik", _difference_variances(z, covariance), p) / 2
+        mean_pull = np.sum(p * pull, axis=1, keepdims=True)
+        own = problem.y[rows, np.newaxis] == np.arange(problem.n_classes)
+        residual = np.where(own, np.sum(p * ~own, axis=1, keepdims=True), -p)
+        score += ((residual + p * (pull - mean_pull)).T * weight)[-len(score) :] @ z
+        leverage[rows] = weight * mean_pull[:, 0]
+    return score[free], np.maximum(leverage, 0)
+
+
+def _difference_variances(z: Floats, covariance: Floats) -> Floats:
+    """Return, by row and pair of classes, the variance of the log-odds between the two."""
+    width = z.shape[1]
+    n_scores = len(covariance) // width
+    n_classes = max(n_scores, 2)
+    between = np.zeros((len(z), n_classes, n_classes))
+    for k, with_k in enumerate(covariance.reshape(n_scores, width, -1), start=-n_scores):
+        products = (z @ with_k).reshape(len(z), n_scores, width)
+        between[:, k, -n_scores:] = np.einsum("ilj,ij->il", products, z)
+    own = np.einsum("ikk->ik", between)
+    return np.asarray(own[:, :, np.newaxis] + own[:, np.newaxis] - 2 * between)
 
 
 def _corrected_solve(
@@ -103,7 +121,7 @@ def _corrected_solve(
     for moved, change in reversed(history):
         shares.append(moved @ step / (moved @ change))
         step -= shares[-1] * change
-    step = cho_solve((factor, False), step)
+    step = cho_solve((factor, False), step, check_finite=False)
     for (moved, change), share in zip(history, reversed(shares), strict=True):
         step += (share - change @ step / (moved @ change)) * moved
     return step

@@ -117,7 +117,7 @@ class LogisticRegression(LogitClassifier):
         penalty = Penalty.checked(problem, self.l1_ratio, self.penalty_factor, self.standardize)
         self._separating = ()
         if alpha == 0:
-            self._fit_likelihood(problem, job)
+            self._fit_likelihood(problem.about_median(), job)
         else:
             self._fit_penalised(problem, alpha, penalty.without_aliased(problem, job), job)
 
@@ -147,6 +147,7 @@ class LogisticRegression(LogitClassifier):
     def _fit_penalised(self, problem: Problem, alpha: float, penalty: Penalty, job: Job) -> None:
         small = np.prod(problem.shape) <= min(_MOST_FOR_NEWTON, problem.n_rows)
         if penalty.l1_ratio == 0 and small and isinstance(problem.X, np.ndarray):
+            problem = problem.about_median()
             fit = minimise_ridge(problem, alpha * penalty.ridge(problem, job), job)
             beta, deviance = fit.beta, fit.deviance
             penalty.centre_free(beta, problem.columns)

@@ -11,12 +11,14 @@ from separatrix._base.types import Floats, Mask
 from separatrix._core import glm
 from separatrix._core.runtime import Run
 from separatrix.linear.problem import Problem
-from separatrix.linear.separation import find_separation, warn_of_separation
+from separatrix.linear.separation import separating_columns, warn_of_separation
 
 # As shares of the null deviance. At the first, the steps of a separated fit are still accurate
 # enough to prove it; the second is the limit of float64.
 _FLAT, _FLAT_TO_ROUNDING = 1e-11, 1e-16
 _MOST_STEPS = 100
+# Below this, rounding could have made a long step look short.
+_TRUSTED_REMAINDER = 1e-9
 # Keeps the estimate from a sample finite where only the sample is separated.
 _SAMPLE_RIDGE = 1e-3
 _CONTRASTS_PER_BLOCK = 256
@@ -72,9 +74,7 @@ def _minimise(problem: Problem, penalty: Floats, run: Run) -> NewtonFit:
 
 def minimise_ridge(problem: Problem, by_column: Floats, run: Run) -> NewtonFit:
     penalty = penalty_matrix(problem, by_column)
-    fit = _minimise(problem, penalty, run)
-    if not fit.settled:
-        fit = _continued(problem, fit, penalty, run)
+    fit = _finish(problem, _minimise(problem, penalty, run), penalty, run)
     warn_unless_converged(problem, fit)
     return fit
 
@@ -83,19 +83,30 @@ def maximum_likelihood(problem: Problem, aliased: Mask, run: Run) -> tuple[Newto
     """Return the fit, and the terms that separate the classes if some do. Warn of trouble."""
     penalty = penalty_matrix(problem, np.where(aliased, np.inf, 0))
     fit = _minimise(problem, penalty, run)
-    for last in (False, True):
-        if fit.settled:
-            return fit, []
-        if separating := find_separation(problem, fit.beta, fit.step, aliased, run):
+    if not fit.settled or least_remainder(fit.factor) < _TRUSTED_REMAINDER:
+        columns = separating_columns(problem, fit.beta, fit.step, np.isfinite(penalty), run)
+        if len(columns):
+            terms = problem.terms
+            separating = [terms[j] for j in columns]
             warn_of_separation(separating)
             return fit, separating
-        if not last:
-            fit = _continued(problem, fit, penalty, run)
+    fit = _finish(problem, fit, penalty, run)
     warn_unless_converged(problem, fit)
     return fit, []
 
 
-def _continued(problem: Problem, fit: NewtonFit, penalty: Floats, run: Run) -> NewtonFit:
+def least_remainder(factor: Floats) -> float:
+    """Return the least share of a coefficient's information that earlier ones leave to it."""
+    pivots = factor.diagonal()
+    if np.isinf(pivots).any():
+        return 0.0
+    return float(np.min(pivots**2 / np.einsum("ij,ij->j", factor, factor)))
+
+
+def _finish(problem: Problem, fit: NewtonFit, penalty: Floats, run: Run) -> NewtonFit:
+    """Go on where the steps are still long, but known to end."""
+    if fit.settled:
+        return fit
     further = newton(problem, fit.beta, penalty, run, _FLAT_TO_ROUNDING)
     return further._replace(n_steps=fit.n_steps + further.n_steps)
 

@@ -44,7 +44,7 @@ class Penalty:
         free: Mask = self.factor == 0
         if not free.any():
             return self
-        part = problem.only(free)
+        part = problem.only(free).about_median()
         part.check_size(problem.n_classes - 1)
         aliased = part.aliased(run)
         warn_of_aliased(part.terms, aliased)

@@ -18,6 +18,8 @@ from separatrix._core.runtime import Run
 _CELLS_PER_BLOCK = 1 << 18
 # Beyond these a coefficient, which is about 1 over its column's range, could leave float64.
 _NARROWEST, _WIDEST = 1e-280, 1e280
+_MEDIAN_ROWS = 31
+# A sparse column with a larger share of entries is quicker dense.
 _FULL_SHARE = 0.2
 # A prime, so that rows which come in a cycle are still sampled evenly.
 _SAMPLE_EVERY = 17
@@ -109,6 +111,18 @@ class Problem:
         sample = replace(self, X=self.X[rows], y=y, weight=weight, class_totals=totals)
         return sample if totals.all() else None
 
+    def about_median(self) -> "Problem":
+        """Centre on the median of a few rows, for a fit in which outlying rows may cease to count.
+
+        A mean that they had drawn away would leave the column nearly the same as the intercept's.
+        """
+        shares = (np.arange(_MEDIAN_ROWS) + 0.5) / _MEDIAN_ROWS
+        if self.total_weight == self.n_rows and self.weight.max() == 1:
+            rows = (shares * self.n_rows).astype(np.intp)
+        else:
+            rows = np.searchsorted(np.cumsum(self.weight), shares * self.total_weight)
+        return replace(self, centre=np.sort(self.X[rows], axis=0)[_MEDIAN_ROWS // 2])
+
     def only(self, chosen: Mask) -> "Problem":
         """Return the dense problem of a few columns."""
         X = self.X[:, np.flatnonzero(chosen)]
@@ -148,18 +162,18 @@ class Problem:
                 return self.constant
         return find_aliased(self.moments(run)[1])
 
-    def scores(self, beta: Floats, run: Run, rows: slice = slice(None)) -> Floats:
+    def scores(self, beta: Floats, run: Run) -> Floats:
         slope = np.ascontiguousarray(beta[:, :-1] * self.scale)
-        return glm.linear_scores(run, self.X[rows], self.centre, slope, beta[:, -1].copy())
+        return glm.linear_scores(run, self.X, self.centre, slope, beta[:, -1].copy())
 
     def blocks(self, run: Run) -> Iterator[slice]:
         """Part the rows, so that arrays over them stay small and Ctrl-C is seen."""
-        step = max(16, _CELLS_PER_BLOCK // int(np.prod(self.shape)))
+        step = max(4, _CELLS_PER_BLOCK // (self.shape[0] * max(self.shape)))
         for start in range(0, self.n_rows, step):
             run.advance(0)
             yield slice(start, start + step)
 
-    def z(self, rows: slice) -> Floats:
+    def z(self, rows: slice | Indices) -> Floats:
         block = (self.X[rows] - self.centre) * self.scale
         return np.column_stack([block, np.ones(len(block))])
 
