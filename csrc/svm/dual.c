@@ -5,6 +5,8 @@
 /* A block grows to hold the rows on the margin, as far as these allow. The counts are multiples of
  * every panel width. */
 enum { LEAST_SEATS = 96, MOST_SEATS = 1200, MOST_SEAT_BYTES = 16 << 20 };
+/* How far the exact gap may lie above the one that we see, in units of the noise. */
+static const double DOUBT_PER_NOISE = 3;
 /* The squared ratio of the points' extent to the narrowest margin that float64 can resolve. */
 static const double NARROWEST = 1e12;
 
@@ -58,7 +60,7 @@ static void multiply_coefficient(sx_dual *dual, ptrdiff_t i, double factor) {
     dual->urges.residual[i] = v->y - factor * (v->y - dual->urges.residual[i]);
 }
 
-/* When the bounds grow together, most rows that were at theirs stay so. */
+/* A coefficient that grows with its bound must land on it, whatever the rounding. */
 static void set_bounds(sx_dual *dual) {
     const sx_dual_settings *settings = dual->settings;
     dual->hard = false;
@@ -67,9 +69,8 @@ static void set_bounds(sx_dual *dual) {
     for (ptrdiff_t i = 0; i < dual->gram.n; i++) {
         sx_variable *v = &dual->variables[i];
         double bound = v->point < dual->n_points ? settings->bound[v->point] : 0;
-        bool was_at_bound = settings->growth > 0 && v->coefficient != 0 && !is_free(v);
         multiply_coefficient(dual, i, settings->growth);
-        if (was_at_bound || fabs(v->coefficient) > bound) v->coefficient = v->y * bound;
+        if (fabs(v->coefficient) > bound * (1 - 1e-14)) v->coefficient = v->y * bound;
         v->low = v->y > 0 ? 0 : -bound;
         v->high = v->y > 0 ? bound : 0;
         sx_mark_bounds(dual, i);
@@ -98,10 +99,12 @@ static bool stretch(sx_dual *dual) {
 /* Finds the gap of the active rows, and whether there is reason to give up. */
 static void survey(sx_dual *dual) {
     bool finite = dual->gram.loops->survey(&dual->urges, dual->n_active);
+    double doubt = DOUBT_PER_NOISE * sqrt(fabs(dual->squared_noise));
     dual->solution->gap = dual->urges.top - dual->urges.bottom;
-    if (sqrt(dual->squared_noise) > dual->settings->tolerance / 2)
+    dual->goal = dual->settings->tolerance - doubt;
+    if (dual->goal < dual->settings->tolerance / 3)
         dual->solution->outcome = SX_IMPRECISE;
-    else if (!finite)
+    else if (!finite || isinf(dual->block.largest_diagonal))
         dual->solution->outcome = dual->gram.kernel.single ? SX_IMPRECISE : SX_OVERFLOWED;
 }
 
@@ -191,8 +194,7 @@ static sx_status solve_active(sx_run *run, sx_dual *dual) {
     sx_dual_solution *solution = dual->solution;
     for (;;) {
         survey(dual);
-        if (solution->outcome != SX_SOLVED || solution->gap <= dual->settings->tolerance)
-            return SX_OK;
+        if (solution->outcome != SX_SOLVED || solution->gap <= dual->goal) return SX_OK;
         if (solution->n_steps >= dual->settings->most_steps) {
             solution->outcome = SX_UNFINISHED;
             return SX_OK;

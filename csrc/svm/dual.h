@@ -5,9 +5,9 @@
  * The residuals y - Kc are minus the gradient. The gap is the largest residual whose coefficient
  * can rise less the smallest whose coefficient can fall; at the optimum it is not positive.
  *
- * Each round solves a block of the worst rows nearly to the end, and then brings the residuals up
- * to date. Rows that look settled are set aside, and all are checked again before the end. The
- * result is the same, bit for bit, for any number of threads and any size of cache. */
+ * Each round improves a block of the worst rows and those on the margin, and then brings the
+ * residuals up to date. Rows that look settled are set aside, and all are checked again before the
+ * end. The result is the same, bit for bit, for any number of threads and any size of cache. */
 #ifndef SX_SVM_DUAL_H
 #define SX_SVM_DUAL_H
 #include <stdint.h>
@@ -23,12 +23,14 @@ typedef enum {
     SX_UNFINISHED,  /* the steps ran out, or became too small to change a coefficient */
     SX_IMPRECISE,   /* the kernel is `single`, and its rounding could pass the tolerance */
     SX_INSEPARABLE, /* the bounds are infinite, and no margin is 1e-6 of the points' extent */
-    SX_OVERFLOWED   /* a residual is not finite */
+    SX_OVERFLOWED   /* a residual or kernel value is not finite */
 } sx_dual_outcome;
 
 typedef struct {
     const double *bound; /* by point: not negative, and either 0 or infinite if one is infinite */
-    double growth; /* 0 to start afresh; else the bounds are this times those of the last solve */
+    /* Starts from this multiple of the last solve's coefficients, which must lie within the bounds.
+     * 0 starts afresh, and is required at first. */
+    double growth;
     double tolerance; /* for the gap */
     int64_t most_steps;
 } sx_dual_settings;

@@ -24,6 +24,7 @@ struct sx_dual {
     sx_variable *variables;
     sx_svm_urges urges;
     double squared_noise; /* what rounding in the kernel may have done to a residual */
+    double goal;          /* for the gap: the tolerance, less what the noise could hide */
     sx_swap *swaps;
 
     sx_working_set set;

@@ -57,7 +57,7 @@ sx_status sx_dual_round(sx_run *run, sx_dual *dual, ptrdiff_t *n_moved) {
     pace now = dual->n_active > SX_MANY_ROWS ? AMONG_MANY : AMONG_FEW;
     sx_working_set_renew(&dual->set, now.n_new, &dual->urges, dual->n_active);
     SX_TRY(load_block(run, dual));
-    double target = fmax(now.progress * solution->gap, dual->settings->tolerance / 2);
+    double target = fmax(now.progress * solution->gap, dual->goal / 2);
     solution->n_steps +=
         dual->gram.loops->descend(&dual->block, target, STEPS_PER_SEAT * dual->block.n);
     *n_moved = store_block(dual);

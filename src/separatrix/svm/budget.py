@@ -20,21 +20,24 @@ def cost_for_budget(problem: Problem, budget: float, job: Job) -> float:
     _check_binding(problem, budget)
     problem = replace(problem, folds=None)
     target = budget * (1 - min(problem.tolerance, 0.1) / 2)
+    least = math.inf
 
     def excess(exponent: float) -> float:
+        nonlocal least
         [solution] = solve(problem, [10.0**exponent], job)
         spent = float(solution.slack.sum(axis=0) @ problem.weight)
-        if spent > budget and (solution.gap.max() > problem.tolerance or exponent >= _FARTHEST):
+        least = min(least, spent)
+        if least > budget and (solution.gap.max() > problem.tolerance or exponent >= _FARTHEST):
             raise ValueError(
                 f"budget is {budget:g}, but the least total slack that could be reached is about "
-                f"{spent:.4g}. Give a larger budget, or use a more flexible kernel."
+                f"{least:.4g}. Give a larger budget, or use a more flexible kernel."
             )
         return spent - target
 
     # Slack falls as the cost rises.
     low = high = 0.0
     over = under = excess(0)
-    while under > 0:
+    while under > budget - target:
         low, over, high = high, under, high + 1
         under = excess(high)
     while over <= 0 and low > -_FARTHEST:
@@ -43,7 +46,7 @@ def cost_for_budget(problem: Problem, budget: float, job: Job) -> float:
 
     # False position, with the Illinois rule so that neither end sticks.
     last_was_over = None
-    while over > 0 and high - low > _NARROWEST:
+    while over > 0 > under and high - low > _NARROWEST:
         middle = low + (high - low) * over / (over - under)
         found = excess(middle)
         if abs(found) <= budget - target:

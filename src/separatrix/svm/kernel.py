@@ -16,7 +16,7 @@ from separatrix._core.svm import KERNELS, Function, Points
 MAX_DEGREE = 1000
 _MOST_PAIRS = 5000
 _CELLS_PER_BLOCK = 1 << 16
-_ROWS_FOR_CENTER = 64
+_SAMPLE_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,19 @@ class Kernel(Stored):
         scaled /= self.scale
         scaled *= 2
         return scaled
+
+    def typical_value(self, data: Data, matrix: Floats) -> float:
+        """Return the median of k(x, x) over some of the training rows."""
+        if self.is_radial:
+            return 1.0
+        rows = _spread_rows(data.n_rows)
+        if self.kind == "precomputed":
+            return float(np.median(matrix[rows, data.origin[rows]]))
+        with np.errstate(over="ignore"):
+            square = np.median(np.square(self.scaled(matrix, rows)).sum(axis=1))
+            if self.gamma is None:
+                return float(square)
+            return float((self.gamma * square + abs(self.coef0)) ** self.degree)
 
     def _factor(self) -> float:
         """What takes the place of gamma: see csrc/svm/kernel.h."""
@@ -94,7 +107,7 @@ def learn_kernel(
         scale = np.where(design.is_indicator, 1, np.where(spread > 0, spread, np.inf))
     elif kind in ("rbf", "laplace", "linear"):
         # A shift changes none of these machines, and an offset would cost them their digits.
-        sample = np.sort(matrix[:: math.ceil(len(matrix) / _ROWS_FOR_CENTER)], axis=0)
+        sample = np.sort(matrix[_spread_rows(len(matrix))], axis=0)
         center = sample[len(sample) // 2].copy()
 
     kernel = Kernel(kind, None, degree, coef0, design, center, scale)
@@ -103,6 +116,10 @@ def learn_kernel(
     if gamma is None:
         gamma = _typical_gamma(kernel, matrix, rng) if kernel.is_radial else 1.0
     return replace(kernel, gamma=gamma), matrix
+
+
+def _spread_rows(n_rows: int) -> Indices:
+    return np.arange(0, n_rows, math.ceil(n_rows / _SAMPLE_ROWS))
 
 
 def _typical_gamma(kernel: Kernel, matrix: Floats, rng: np.random.Generator) -> float:

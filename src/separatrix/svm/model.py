@@ -179,8 +179,12 @@ class SVM(Classifier):
         support = np.flatnonzero(solution.coefficient.any(axis=0))
         slack = np.zeros((data.n_given, data.n_classes - 1))
         slack[data.origin] = solution.slack.T
-        with np.errstate(divide="ignore"):
-            margin = 1 / np.sqrt(np.maximum(solution.squared_norm, 0))
+        linear = problem.kernel.kind == "linear"
+        with np.errstate(divide="ignore", over="ignore"):
+            squared_norm = (
+                np.square(machines.vectors).sum(axis=1) if linear else solution.squared_norm
+            )
+            margin = 1 / np.sqrt(np.maximum(squared_norm, 0))
         two = data.n_classes == 2
         self.C_, self.gamma_ = solution.cost, problem.kernel.gamma
         self.support_ = data.origin[support]
@@ -189,7 +193,7 @@ class SVM(Classifier):
         self.objective_ = float(solution.objective[0]) if two else solution.objective
         self.margin_ = float(margin[0]) if two else margin
         self.slack_ = slack.ravel() if two else slack
-        if problem.kernel.kind == "linear":
+        if linear:
             with np.errstate(over="ignore", invalid="ignore"):  # prediction does not use these
                 self.coef_ = machines.vectors / problem.kernel.scale
                 self.intercept_ -= self.coef_ @ problem.kernel.center

@@ -24,6 +24,11 @@ _LEAST_STEPS, _STEPS_PER_ROW = 2_000_000, 2000
 # From this many rows on, one pair can keep several threads busy.
 _LARGE_PAIR = 4096
 _MOST_TASKS = 256
+# For a bound times k(x, x). A radial kernel's matrix has full rank, which keeps more costs easy.
+_EASY_BOUND, _EASY_RADIAL_BOUND = 30, 1000
+_MOST_GROWTH = 10
+_MOST_BOUND = 1e150
+_MOST_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,16 @@ class Problem:
     tolerance: float
     cache_bytes: float
     folds: Codes | None  # of the rows, if probabilities are wanted
+
+    @cached_property
+    def kernel_size(self) -> float:
+        return abs(self.kernel.typical_value(self.data, self.matrix))
+
+    @cached_property
+    def easy_cost(self) -> float:
+        size = self.kernel_size * float(self.weight.mean())
+        easy = _EASY_RADIAL_BOUND if self.kernel.is_radial else _EASY_BOUND
+        return max(easy / size, 1 / _MOST_BOUND) if size > 0 else math.inf
 
     @cached_property
     def rows_by_class(self) -> list[Indices]:
@@ -65,6 +80,13 @@ def solve(problem: Problem, costs: Sequence[float], job: Job) -> list[Solution]:
     limits.check_cells(
         "The dual coefficients", n_rows, len(costs) * (n_classes - 1), "Use fewer rows or classes."
     )
+    for cost in filter(math.isfinite, costs):
+        least, most = cost * float(problem.weight.min()), cost * float(problem.weight.max())
+        if not 1 / _MOST_BOUND <= least <= most <= _MOST_BOUND:
+            raise ValueError(
+                f"C times the weights runs from {least:g} to {most:g}, past the limits of "
+                f"{1 / _MOST_BOUND:g} and {_MOST_BOUND:g}. For the hard margin use C=inf."
+            )
     solutions = [Solution(cost, problem) for cost in costs]
     pairs = np.column_stack([np.arange(count_pairs(n_classes)), *np.triu_indices(n_classes, 1)])
     # Pairs in progress must not hold more than a copy of X between them.
@@ -149,17 +171,30 @@ class _Pair:
         return slope, intercept
 
     def _along(self, costs: list[float], weight: Floats) -> Iterator[_Fit]:
-        last = math.inf
+        """Climb from a cost that is easy to solve, starting each fit from the last.
+
+        From nothing, a large cost can take a thousand times the steps.
+        """
+        rung, fit = min(costs[0], self.problem.easy_cost), None
         for cost in costs:
             if math.isinf(cost):
                 yield self._separate(np.where(weight > 0, cost, 0))
-            else:
-                yield self._solve(cost * weight, growth=cost / last)
-            last = cost
+                continue
+            fit = fit or self._solve(rung * weight, growth=0)
+            while rung < cost:
+                at_bound = np.any((np.abs(fit.coefficient) >= rung * weight) & (weight > 0))
+                if at_bound and fit.gap <= self.problem.tolerance:
+                    # Most rows that are at their bound will stay there.
+                    higher = min(cost, rung * _MOST_GROWTH)
+                    rung, growth = higher, higher / rung
+                else:
+                    rung, growth = cost, 1
+                fit = self._solve(rung * weight, growth)
+            yield fit
 
     def _separate(self, bound: Floats) -> _Fit:
         fit = self._solve(bound, growth=0)
-        if not np.all((self.y * fit.score)[bound > 0] > 0):
+        if math.isinf(fit.gap) or not np.all((self.y * fit.score)[bound > 0] > 0):
             raise ValueError(
                 f"The classes {listing(self.problem.data.classes[[self.first, self.second]])} are "
                 "not separable with this kernel, or only by a margin too narrow to find, so there "
@@ -182,6 +217,12 @@ class _Pair:
                 "The kernel's values, times C, are too large for floating point. Use "
                 "standardize=True, or a smaller C, gamma or degree."
             )
+        # Huge coefficients cancel in the scores, and then the solver's own gap means nothing.
+        rounding = math.ulp(self.problem.kernel_size * float(np.abs(coefficient).sum()))
+        if outcome == "inseparable":
+            gap = math.inf
+        elif rounding > _MOST_ROUNDING:
+            gap = max(gap, rounding)
         return _Fit(coefficient, self.y - residual + intercept, intercept, gap, self.single)
 
     def _open(self) -> Dual:

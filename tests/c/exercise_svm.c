@@ -1,0 +1,76 @@
+#include <math.h>
+
+#include "harness.h"
+#include "svm/dual.h"
+#include "svm/expansion.h"
+
+enum { FEW = 150, MANY = 4500, N_COLUMNS = 3 };
+static const double TOLERANCE = 1e-3, CENTER[N_COLUMNS] = {0}, SCALE[N_COLUMNS] = {1, 1, 1};
+
+static double x[MANY][N_COLUMNS], y[MANY], bound[MANY], coefficient[MANY], residual[MANY];
+static double table[FEW][FEW], cells[FEW][2], sums[MANY], factors[MANY];
+static ptrdiff_t rows[MANY], support[MANY];
+
+static void make_data(void) {
+    for (ptrdiff_t i = 0; i < MANY; i++) {
+        rows[i] = i;
+        y[i] = i % 2 ? 1 : -1;
+        for (int k = 0; k < N_COLUMNS; k++) x[i][k] = sin((double)(i * (k + 3) + k)) + 0.9 * y[i];
+    }
+    for (ptrdiff_t i = 0; i < FEW; i++) {
+        cells[i][0] = cells[i][1] = (double)i;
+        for (ptrdiff_t j = 0; j < FEW; j++) table[i][j] = exp(-fabs(x[i][0] - x[j][0]));
+    }
+}
+
+/* The expansion finds the residuals afresh. */
+static sx_status check_solution(sx_run *run, const sx_kernel *kernel, const sx_points *points) {
+    ptrdiff_t starts[2] = {0, 0};
+    for (ptrdiff_t i = 0; i < points->n; i++) {
+        support[starts[1]] = i;
+        factors[starts[1]] = coefficient[i];
+        starts[1] += coefficient[i] != 0;
+    }
+    sx_expansion expansion = {*points, 1, starts, rows, factors};
+    expansion.vectors.rows = support;
+    expansion.vectors.n = starts[1];
+    SX_TRY(sx_expand(run, kernel, &expansion, points, sums));
+    double top = -INFINITY, bottom = INFINITY;
+    for (ptrdiff_t i = 0; i < points->n; i++) {
+        double alpha = y[i] * coefficient[i];
+        CHECK(alpha >= 0 && alpha <= bound[i] && fabs(y[i] - sums[i] - residual[i]) < 1e-9);
+        if (y[i] > 0 ? alpha < bound[i] : alpha > 0) top = fmax(top, residual[i]);
+        if (y[i] > 0 ? alpha > 0 : alpha < bound[i]) bottom = fmin(bottom, residual[i]);
+    }
+    CHECK(top - bottom <= TOLERANCE);
+    return SX_OK;
+}
+
+static sx_status solve_two_costs(sx_run *run, sx_kernel kernel, sx_points points,
+                                 double cache_bytes) {
+    sx_arena arena = {0};
+    sx_dual *dual;
+    sx_status status = sx_dual_open(run, &arena, &kernel, &points, y, cache_bytes, &dual);
+    for (int warm = 0; warm < 2 && status == SX_OK; warm++) {
+        for (ptrdiff_t i = 0; i < points.n; i++) bound[i] = warm ? 3 : 1;
+        sx_dual_settings settings = {bound, 3 * warm, TOLERANCE, 1000000};
+        sx_dual_solution solution = {.coefficient = coefficient, .residual = residual};
+        status = sx_dual_solve(run, dual, &settings, &solution);
+        if (status == SX_OK) CHECK(solution.outcome == SX_SOLVED);
+    }
+    sx_release(&arena);
+    return status == SX_OK ? check_solution(run, &kernel, &points) : status;
+}
+
+sx_status exercise(sx_run *run) {
+    if (y[0] == 0) make_data();
+    sx_points few = {{*x, MANY, N_COLUMNS, N_COLUMNS, 1}, rows, FEW, CENTER, SCALE, 1}, many = few;
+    sx_points in_table = {{*cells, FEW, 2, 2, 1}, rows, FEW, CENTER, SCALE, 1};
+    many.n = MANY; /* enough to shrink */
+    sx_kernel polynomial = {.kind = SX_POLYNOMIAL, .degree = 2, .offset = 1};
+    sx_kernel tabulated = {.kind = SX_TABULATED, .table = {*table, FEW, FEW, FEW, 1}};
+    SX_TRY(solve_two_costs(run, polynomial, few, 4000));
+    SX_TRY(solve_two_costs(run, tabulated, in_table, 1e6));
+    SX_TRY(solve_two_costs(run, (sx_kernel){.kind = SX_LINEAR}, few, 0));
+    return solve_two_costs(run, (sx_kernel){.kind = SX_GAUSSIAN, .single = true}, many, 1e8);
+}

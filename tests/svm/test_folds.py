@@ -1,0 +1,85 @@
+"""The path over C, and precomputed kernels, alone and inside folds."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import cross_val_predict
+from support.models import mixed, numbers
+from support.svm import kernel_matrix
+
+import separatrix as sx
+from separatrix._base.data import read_training_data
+from separatrix._core.runtime import Run
+
+EXACT = {"gamma": 0.3, "standardize": False, "tol": 1e-8}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("settings", "costs"),
+    [
+        ({}, [5, 0.1, 300, 5, 1]),
+        ({"kernel": "linear", "class_weight": "balanced"}, [0.01, 100]),
+        ({"probability": True}, [0.5, 20]),
+        ({"kernel": "laplace"}, [1, np.inf, 1e4, 1e5]),
+    ],
+)
+def test_a_path_decides_as_separate_fits_do(settings, costs, n_classes):
+    data = read_training_data(*mixed(200, n_classes, gaps=True), None, Run(1))
+    train, test = data.take(np.arange(140)), data.encoded(np.arange(140, 200))
+    model = sx.SVM(tol=1e-7, missing="impute", **settings)
+    on_train, on_test = model._predict_along(train, test, costs)
+    for cost, train_codes, test_codes in zip(costs, on_train, on_test, strict=True):
+        alone = model.set_params(C=cost)._fit_data(train)
+        assert_array_equal(data.classes[train_codes], alone.predict(train.encoded()))
+        assert_array_equal(data.classes[test_codes], alone.predict(test))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_precomputed_kernel_gives_the_same_machine(n_classes, order, instruction_set):
+    (X, y), (X_test, _) = numbers(150, n_classes), numbers(40, seed=1)
+    weight = np.arange(150) % 3
+    train, test = (np.asarray(kernel_matrix("rbf", A, X, 0.3), order=order) for A in (X, X_test))
+    expected = sx.SVM(**EXACT).fit(X, y, weight)
+    found = pickle.loads(pickle.dumps(sx.SVM(kernel="precomputed", tol=1e-8).fit(train, y, weight)))
+    assert_array_equal(found.support_, expected.support_)
+    assert_allclose(found.decision_function(test), expected.decision_function(X_test), atol=1e-6)
+
+
+def test_a_precomputed_kernel_works_inside_folds():
+    X, y = numbers(150, 3)
+    K = kernel_matrix("rbf", X, X, 0.3)
+    tabulated, direct = sx.SVM(kernel="precomputed", tol=1e-8), sx.SVM(**EXACT)
+    assert_array_equal(cross_val_predict(tabulated, K, y), cross_val_predict(direct, X, y))
+
+    found, expected = (sx.Tuned(model, {"C": [0.1, 1, 30]}, cv=3) for model in (tabulated, direct))
+    assert_array_equal(
+        found.fit(K, y).results_["cv_error"], expected.fit(X, y).results_["cv_error"]
+    )
+    assert_array_equal(
+        sx.cross_validate(found, K, y, cv=3).predictions,
+        sx.cross_validate(expected, X, y, cv=3).predictions,
+    )
+
+
+@pytest.mark.parametrize(
+    ("K", "message"),
+    [
+        (np.ones((4, 3)), r"square.*\(4, 3\)"),
+        (np.tri(4), "symmetric"),
+        ({"a": [1, 0, 0, 0], "b": list("xyxy")}, "'b' are categories"),
+    ],
+)
+def test_what_is_not_a_kernel_matrix_is_refused(K, message):
+    with pytest.raises(ValueError, match=message):
+        sx.SVM(kernel="precomputed").fit(K, [0, 1, 0, 1])
+
+
+def test_a_kernel_that_is_not_positive_definite_still_ends():
+    X, y = numbers(100)
+    K = np.tanh(X @ X.T / 10 - 0.5)
+    assert np.linalg.eigvalsh(K).min() < -1
+    assert sx.SVM(kernel="precomputed").fit(K, y).score(K, y) > 0.7
