@@ -103,14 +103,14 @@ def test_the_coefficient_path_is_in_standard_units():
     assert curve(sx.plot.cv_path(model), "Minimum")[0][0] == model.alpha_min_
 
 
-def test_coefficient_intervals_are_those_of_the_table():
-    model = sx.LogisticRegression().fit(X, y)
-    ax = sx.plot.coefficients(model, top=1)
-    row = model.coef_table_[model.coef_table_["term"] == row_names(ax)[0]]
-    ends = ax.collections[0].get_segments()[0][:, 0]
-    assert_allclose(np.exp(ends), [row["lower"][0], row["upper"][0]])
+def test_coefficients_are_ranked_whatever_their_units(default):
+    model = sx.LogisticRegression().fit(*default)
+    ax = sx.plot.coefficients(model)
+    assert row_names(ax) == ["balance", "student[Yes]", "income"]
+    assert_allclose([bar.get_width() for bar in ax.patches], [24.737, -2.738, 0.370], atol=2e-3)
+    assert row_names(ax.child_axes[0])[:2] == ["1.0058 (1.0053, 1.0062)", "0.524 (0.33, 0.832)"]
     with pytest.raises(ValueError, match="set against"):
-        sx.plot.coefficients(model, of_class=0)
+        sx.plot.coefficients(model, of_class="No")
 
 
 def test_additive_terms():

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _NORMAL_QUANTILE = 1.959963984540054  # of a 95% interval
 _MOST_LEVELS = 40
+_WIDE_LOG_ODDS = 10
 
 
 def importance(result: Any, ax: Axes | None = None, *, top: int = 20) -> Axes:
@@ -54,10 +55,11 @@ def importance(result: Any, ax: Axes | None = None, *, top: int = 20) -> Axes:
 def coefficients(
     model: Any, ax: Axes | None = None, *, top: int = 20, of_class: Any = None
 ) -> Axes:
-    """Draw logistic coefficients with 95% intervals, and their odds ratios beside them.
+    """Draw the strongest terms of a logistic model, with their odds ratios beside them.
 
-    They are per unit of each column, and in order of their z statistics. A penalised fit has no
-    intervals; its nonzero coefficients are in order of size.
+    The bars are z statistics, which do not depend on units, between the lines of a 5% test. A
+    penalised fit has no tests, and its bars are its nonzero coefficients: per standard deviation
+    for `LogisticRegressionCV`, and otherwise per unit.
 
     Parameters
     ----------
@@ -74,18 +76,24 @@ def coefficients(
     if not len(table) or (len(model.classes_) == 2 and label == model.classes_[0]):
         raise ValueError(f"of_class is {of_class!r}, the class that the others are set against.")
     table = table[1:]  # without the intercept
-    n_terms, tested = len(table), np.isfinite(table["z"]).any()
-    table = table[np.abs(table["estimate"]) > 0]
-    table = table[_largest(np.abs(table["z" if tested else "estimate"]), top)]
-    rows, reach = np.arange(len(table)), _NORMAL_QUANTILE * table["std_error"]
-    ax = style.open_axes(ax, 6.0, style.height_for(len(rows)), grid="x")
-    _intervals(ax, rows, table["estimate"], table["estimate"] - reach, table["estimate"] + reach, 0)
-    style.name_rows(ax, table["term"])
+    sizes, measure = table["z"], f"z of the log-odds of {style.shown(label, 20)}"
+    if not (tested := np.isfinite(sizes).any()):
+        sizes = table["estimate"] * getattr(model, "_spread_", 1)
+        unit = "deviation" if hasattr(model, "_spread_") else "unit"
+        measure = f"Log-odds of {style.shown(label, 20)} per {unit}"
+    rows = _largest(np.abs(sizes), top)
+    rows = rows[np.abs(sizes[rows]) > 0]
+    ax = style.open_axes(ax, 7.0 if tested else 6.0, style.height_for(len(rows)), grid="x")
+    shades = np.where(sizes[rows] > 0, style.RED, style.BLUE).tolist()
+    ax.barh(range(len(rows)), sizes[rows], 0.7, color=shades)
+    for edge in (-_NORMAL_QUANTILE, _NORMAL_QUANTILE) if tested else (0,):
+        ax.axvline(edge, **style.GUIDE)
+    style.name_rows(ax, table["term"][rows])
     right = style.outer_axis(ax.secondary_yaxis("right"))
-    right.set_yticks(rows, [_as_ratio(ratio) for ratio in table["odds_ratio"]])
-    right.set_ylabel("Odds ratio")
-    title = _part_title(len(rows), n_terms, "terms")
-    style.name_axes(ax, f"Log-odds of {style.shown(label)} per unit", title=title)
+    ratios = zip(*(table[name][rows] for name in ("odds_ratio", "lower", "upper")), strict=True)
+    right.set_yticks(range(len(rows)), [_as_ratio(*ratio) for ratio in ratios])
+    right.set_ylabel("Odds ratio" + (" (95% limits)" if tested else ""))
+    style.name_axes(ax, measure, title=_part_title(len(rows), len(table), "terms"))
     return ax
 
 
@@ -121,6 +129,10 @@ def partial(model: Any, term: Any = None, ax: Axes | None = None) -> Axes:
             style.band(ax, part["value"], part["lower"], part["upper"], style.colour(k))
             ax.plot(part["value"], part["effect"], label=labels[k], **style.line(k))
         ax.margins(x=0)
+        # Where rows are few the band can be vast, and would flatten all that is known.
+        known = np.abs(table["effect"])[np.abs(table["effect"]) > 4 * table["std_error"]]
+        reach = max(_WIDE_LOG_ODDS, 1.5 * known.max(initial=0))
+        ax.set_ylim(*np.clip(ax.get_ylim(), -reach, reach))
         edf = terms["edf"][terms["term"] == term]
         title = f"{edf[0]:.1f} effective degrees of freedom" if len(edf) == 1 else ""
         style.name_axes(ax, style.shown(term), effect, title)
@@ -134,18 +146,11 @@ def _level_effects(series: list[Table], labels: list[str | None], ax: Axes | Non
     ax = style.open_axes(ax, 6.0, style.height_for(len(levels) * min(3, len(series))), grid="x")
     for k, part in enumerate(part[levels] for part in series):
         rows = np.arange(len(levels)) + 0.7 * ((k + 0.5) / len(series) - 0.5)
-        _intervals(ax, rows, part["effect"], part["lower"], part["upper"], k, labels[k])
+        ax.hlines(rows, part["lower"], part["upper"], style.colour(k))
+        ax.plot(part["effect"], rows, ls="none", markersize=5, label=labels[k], **style.point(k))
+    ax.axvline(0, **style.GUIDE)
     style.name_rows(ax, series[0]["value"][levels])
     return ax
-
-
-def _intervals(
-    ax: Axes, rows: Array, middle: Array, low: Array, high: Array, k: int, label: str | None = None
-) -> None:
-    if k == 0:
-        ax.axvline(0, **style.GUIDE)
-    ax.hlines(rows, low, high, style.colour(k))
-    ax.plot(middle, rows, linestyle="none", markersize=5, label=label, **style.point(k))
 
 
 def _largest(values: Array, top: int) -> Indices:
@@ -157,8 +162,8 @@ def _part_title(n_shown: int, n_all: int, things: str) -> str:
     return "" if n_shown == n_all else f"{n_shown:,} of {n_all:,} {things}"
 
 
-def _as_ratio(ratio: float) -> str:
+def _as_ratio(ratio: float, lower: float, upper: float) -> str:
     """Keep two digits of the distance from 1."""
-    if 0 < abs(ratio - 1) < 0.1:
-        return f"{ratio:.{min(9, 1 - int(np.floor(np.log10(abs(ratio - 1)))))}f}"
-    return f"{ratio:.3g}"
+    gap = np.nanmax(np.abs(np.array([ratio, lower, upper]) - 1))
+    form = f".{min(9, 1 - int(np.floor(np.log10(gap))))}f" if 0 < gap < 0.1 else ".3g"
+    return f"{ratio:{form}}" + ("" if np.isnan(lower) else f" ({lower:{form}}, {upper:{form}})")

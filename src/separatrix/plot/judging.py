@@ -8,6 +8,7 @@ import numpy as np
 
 from separatrix._base.settings import check_number
 from separatrix._base.table import Table
+from separatrix._base.types import Array, Floats
 from separatrix.plot import style
 from separatrix.plot.arguments import named_results, need
 
@@ -72,7 +73,7 @@ def thresholds(result: Any, ax: Axes | None = None, *, at: float | None = None) 
         ax.axvline(np.clip(at, edges[-1], edges[0]), label=f"Threshold {at:.3g}", **style.GUIDE)
     ax.set(xlim=(edges[-1], edges[0]), ylim=_UNIT)
     style.name_axes(ax, f"Least score that is called {style.shown(result.positive)}", "Share")
-    style.legend(ax, above=True)
+    style.legend(ax, "above")
     return ax
 
 
@@ -87,13 +88,14 @@ def calibration(result: Any, ax: Axes | None = None) -> Axes:
     """
     results = named_results(result, "brier", "a result of calibration")
     series = [one for name, each in results.items() for one in _calibration_series(name, each)]
-    ax = style.open_axes(ax, 5.0, 5.0, grid="both")
+    below = 2 < len(series) <= len(style.COLOURS)
+    ax = style.open_axes(ax, 5.0, 5.0 + 0.22 * len(series) * below, grid="both")
     for i, (label, table) in enumerate(series, _open_square(ax)):
         x, faintness = table["predicted"], 0.9 if len(series) == 1 else 0.35
         ax.vlines(x, table["lower"], table["upper"], style.colour(i), linewidth=1, alpha=faintness)
         ax.plot(x, table["observed"], label=label, markersize=4, linewidth=1.2, **style.point(i))
     style.name_axes(ax, "Predicted probability", "Observed share", _positive_title(results))
-    style.legend(ax, "upper left")
+    style.legend(ax, "upper left" if len(series) <= 2 else "below" if below else "beside")
     return ax
 
 
@@ -119,7 +121,7 @@ def confusion(result: Any, ax: Axes | None = None) -> Axes:
         for (i, j), count in np.ndenumerate(matrix):
             text = f"{count:,.0f}" if count == round(count) or count >= 100 else f"{count:.3g}"
             text += f"\n{shares[i, j]:.1%}" if n_classes <= 4 else ""
-            ink = "white" if shares[i, j] > 0.5 else style.INK if count else "#BBBBBB"
+            ink = "white" if shares[i, j] > 0.75 else "black" if count else style.GREY
             size = "medium" if n_classes <= 4 else "small"
             ax.text(j, i, text, color=ink, ha="center", va="center", size=size, **style.LITERAL)
     if n_classes <= _MOST_CLASSES_NAMED:
@@ -156,17 +158,29 @@ def comparison(result: Any, ax: Axes | None = None) -> Axes:
             ax.hlines(rows[chosen], (error - reach).clip(min=0), error + reach, look["color"])
             ax.plot(error, rows[chosen], linestyle="none", label=label, **look)
     training: dict[str, Any] = {
-        "color": style.GREY,
-        "markersize": 5,
-        "clip_on": False,
-        "zorder": 1.9,
+        "color": style.INK,
+        "markersize": 4,
+        "markeredgewidth": 0.8,
     }
     ax.plot(table["train_error"], rows, "x", label="Training", **training)
-    ax.set_xlim(left=0)
+    ax.set_xlim(left=-0.015 * ax.get_xlim()[1])
     style.name_rows(ax, table["model"])
     measure = "error" if result.loss is None else "mean loss"
     style.name_axes(ax, f"Test {measure} ± 2 standard errors")
-    style.legend(ax, above=True)
+    style.legend(ax, "above")
+    return ax
+
+
+def score_histogram(labels: Array, scores: Floats, classes: Array, ax: Axes) -> Axes:
+    """Draw how the second class's score is spread within each of two classes."""
+    ax = style.open_axes(ax, 6.0, 3.5)
+    edges = np.histogram_bin_edges(scores, 25)
+    for k, label in enumerate(classes):
+        counts = np.histogram(scores[labels == label], edges)[0]
+        ax.stairs(counts, edges, fill=True, color=style.colour(k), alpha=0.25)
+        ax.stairs(counts, edges, label=style.entry(style.shown(label)), **style.line(k))
+    style.name_axes(ax, f"Score for {style.shown(classes[1])}", "Rows")
+    style.legend(ax)
     return ax
 
 

@@ -121,7 +121,8 @@ def cv_path(model: Any, ax: Axes | None = None) -> Axes:
 def coef_path(model: Any, ax: Axes | None = None, *, of_class: Any = None) -> Axes:
     """Draw the coefficients along a penalised path, per standard deviation of their columns.
 
-    The seven that are largest at the chosen penalty are named.
+    The seven that are largest at the chosen penalty are named. Those that run far off beyond the
+    penalty of least deviance leave the picture, so as not to flatten the others.
 
     Parameters
     ----------
@@ -144,9 +145,13 @@ def coef_path(model: Any, ax: Axes | None = None, *, of_class: Any = None) -> Ax
         label = style.entry(style.shown(model._design.terms[j], 28))
         ax.plot(alphas, slopes[:, j], label=label, **style.line(i))
     _penalty_axes(ax, model)
+    if (useful := slopes[alphas >= model.alpha_min_]).any():
+        low, high = ax.get_ylim()
+        margin = 0.3 * np.ptp(np.append(useful, 0))
+        ax.set_ylim(max(low, useful.min() - margin), min(high, useful.max() + margin))
     effect = f"Log-odds of {style.shown(model.classes_[k], 20)} per deviation"
     style.name_axes(ax, "Penalty alpha", effect)
-    style.legend(ax, outside=True)
+    style.legend(ax, "beside")
     return ax
 
 

@@ -19,17 +19,17 @@ from separatrix._base.notices import gather_warnings
 from separatrix._base.summary import Preformatted, Summary
 from separatrix._base.table import Table
 from separatrix.plot import style
+from separatrix.plot.judging import score_histogram
 
 # A figure's description, and what draws it given ``ax=``.
-Picture = tuple[str, Callable[..., Any]]
+Picture = tuple[str, partial[Any]]
 
 _TITLE = "Comparison of classifiers"
 _MOST_ROWS = 300
-_MOST_CURVES = 5
+_MOST_ROC_CURVES, _MOST_CALIBRATION_CURVES = 5, 3
 _MOST_CLASSES = 12
 _MOST_TERMS = 4
-_PIXELS_PER_INCH = 88
-_WIDEST_SHRUNK_INCHES = 8  # a wider figure scrolls rather than shrink to a phone's width
+_PIXELS_PER_INCH = 78
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -80,10 +80,14 @@ def _ranking(comparison: Any) -> str:
     note = (
         "All models were scored on the same held-out rows. Each p_value compares a model with the "
         "best on those rows, so two models can differ although their intervals overlap. The best "
-        "of many test errors is somewhat too low."
+        "of many test errors is somewhat too low. nan stands where a model gives no scores or no "
+        "probabilities."
     )
     picture = ("Test error of each model", partial(plot.comparison, comparison))
-    return _figures(picture) + _table(comparison.table) + _note(note)
+    table = comparison.table[
+        list(dict.fromkeys(["model", "test_error", "test_error_se", *comparison.table]))
+    ]
+    return _figures(picture, beside=_table(_rounded(table))) + _note(note)
 
 
 def _data(comparison: Any) -> str:
@@ -101,16 +105,16 @@ def _roc(comparison: Any) -> str:
     pictures: list[Picture] = []
     for k, label in _positives(comparison):
         if curves := _judged(evaluation.roc, comparison, comparison.scores, k):
-            leading = dict(list(curves.items())[:_MOST_CURVES])
+            leading = dict(list(curves.items())[:_MOST_ROC_CURVES])
             pictures.append((f"ROC curves for {label}", partial(plot.roc, leading)))
             if len(comparison.classes) == 2:
                 name, curve = next(iter(curves.items()))
                 pictures.append((f"Thresholds of {name}", partial(plot.thresholds, curve)))
     if not pictures:
         return _note("No model gave scores for held-out rows of two classes.")
-    return _note(f"How well scores rank the held-out rows. {_scope(comparison)}") + _figures(
-        *pictures
-    )
+    return _note(
+        f"How well scores rank the held-out rows. {_scope(comparison, _MOST_ROC_CURVES)}"
+    ) + _figures(*pictures)
 
 
 def _calibration(comparison: Any) -> str:
@@ -118,7 +122,7 @@ def _calibration(comparison: Any) -> str:
     scores = []
     for k, label in _positives(comparison):
         if results := _judged(evaluation.calibration, comparison, comparison.proba, k):
-            leading = dict(list(results.items())[:_MOST_CURVES])
+            leading = dict(list(results.items())[:_MOST_CALIBRATION_CURVES])
             pictures.append((f"Calibration for {label}", partial(plot.calibration, leading)))
             scores += [(n, label, r.brier, r.slope, r.intercept) for n, r in results.items()]
     if not pictures:
@@ -127,10 +131,12 @@ def _calibration(comparison: Any) -> str:
     table = Table(dict(zip(names, zip(*scores, strict=True), strict=True)))
     note = (
         "Honest probabilities lie on the diagonal, with slope 1 and intercept 0. A smaller slope "
-        f"means that they are too extreme. {_scope(comparison)}"
+        f"means that they are too extreme. {_scope(comparison, _MOST_CALIBRATION_CURVES)}"
     )
-    details = _folded("Every model's figures", _table(table), len(comparison.classes) == 2)
-    return _note(note) + _figures(*pictures) + details
+    details = _folded(
+        "Every model's figures", _table(_rounded(table)), len(comparison.classes) == 2
+    )
+    return _note(note) + _figures(*pictures, beside=details)
 
 
 def _positives(comparison: Any) -> list[tuple[int, Any]]:
@@ -140,8 +146,8 @@ def _positives(comparison: Any) -> list[tuple[int, Any]]:
     return [(k, labels[k]) for k in ([1] if len(labels) == 2 else sorted(commonest))]
 
 
-def _scope(comparison: Any) -> str:
-    scope = f"Up to {_MOST_CURVES} models are drawn, in the order of the ranking."
+def _scope(comparison: Any, n_models: int) -> str:
+    scope = f"Up to {n_models} models are drawn, in the order of the ranking."
     if len(comparison.classes) > _MOST_CLASSES:
         return f"{scope} Each of the {_MOST_CLASSES} commonest classes is set against the rest."
     return f"{scope} Each class is set against the rest." if len(comparison.classes) > 2 else scope
@@ -166,9 +172,8 @@ def _models(comparison: Any) -> str:
         model = comparison.models[name]
         with gather_warnings():
             errors = evaluation.confusion(comparison.test_labels, comparison.predictions[name])
-        figures = _figures(
-            ("Held-out predictions", partial(plot.confusion, errors)), *_pictures(model)
-        )
+        own = list(_pictures(model)) or _score_pictures(comparison, name)
+        figures = _figures(("Held-out predictions", partial(plot.confusion, errors)), *own)
         ours = isinstance(model, Classifier)
         summary = model.summary() if ours else Summary(type(model).__name__, Preformatted(model))
         mark = "best" if name == comparison.best else "as good" if name in comparison.tied else ""
@@ -209,6 +214,14 @@ def _pictures(model: Any) -> Iterator[Picture]:
                 yield from _pictures(getattr(model, attribute))
 
 
+def _score_pictures(comparison: Any, name: str) -> list[Picture]:
+    if len(comparison.classes) > 2 or name not in comparison.scores:
+        return []
+    known = np.isfinite(scores := comparison.scores[name][:, 1])
+    rows = comparison.test_labels[known], scores[known], comparison.classes
+    return [("Held-out scores", partial(score_histogram, *rows))]
+
+
 def _warnings(comparison: Any) -> str:
     failures = [(name, "could not be fitted", why) for name, why in comparison.failures.items()]
     items = [
@@ -218,29 +231,42 @@ def _warnings(comparison: Any) -> str:
     return f'<ul class="warnings">{"".join(items)}</ul>' if items else "<p>There were none.</p>"
 
 
-def _figures(*pictures: Picture) -> str:
-    return f'<div class="figures">{"".join(_figure(*picture) for picture in pictures)}</div>'
+def _figures(*pictures: Picture, beside: str = "") -> str:
+    return (
+        f'<div class="figures">{"".join(_figure(*picture) for picture in pictures)}{beside}</div>'
+    )
 
 
-def _figure(description: str, draw: Callable[..., Any]) -> str:
+def _figure(description: str, draw: partial[Any]) -> str:
     import matplotlib.style
 
     svg = io.BytesIO()
     # Text stays text, so the browser finds the glyphs that matplotlib's fonts lack.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "separatrix", "svg.image_inline": True}
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "separatrix", "font.size": 11.5}
     with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = draw(ax=style.detached_axes()).figure
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     inches = figure.get_size_inches()
-    width, height = (inches * _PIXELS_PER_INCH).round().astype(int)
-    kind = ' class="wide"' if inches[0] > _WIDEST_SHRUNK_INCHES else ""
+    is_tree = draw.func is plot.tree  # its text is small, so it scrolls rather than shrink further
+    width, height = (inches * _PIXELS_PER_INCH * (1.3 if is_tree else 1)).round().astype(int)
+    kind = ' class="tree"' if is_tree else ""
     source = base64.b64encode(svg.getvalue()).decode()
     return (
         f"<figure{kind}><figcaption>{escape(description)}</figcaption>"
         f'<img alt="{escape(description)}" width="{width}" height="{height}" '
         f'src="data:image/svg+xml;base64,{source}"></figure>'
     )
+
+
+def _rounded(table: Table) -> Table:
+    """Keep four decimals, or as many as give a column's largest value three digits."""
+    columns = table.to_dict()
+    for name, values in columns.items():
+        if values.dtype.kind == "f":
+            largest = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
+            columns[name] = values.round(max(4, 2 - int(np.floor(np.log10(largest)))))
+    return Table(columns)
 
 
 def _table(table: Table) -> str:

@@ -69,7 +69,7 @@ def projection(
         ax.plot(across, up, ls="none", label=_name(model.classes_, k), **look, **style.point(k))
     ax.set_aspect("equal", adjustable="datalim")
     style.name_axes(ax, *names)
-    style.legend(ax, outside=True)
+    style.legend(ax, "beside")
     return ax
 
 
@@ -115,7 +115,7 @@ def boundary(model: Any, X: TableLike, y: VectorLike, ax: Axes | None = None) ->
             ax.plot(*_thinned(points[model.support_]).T, label="Support vector", **rings)
     ax.set(xlim=(across[0], across[-1]), ylim=(up[0], up[-1]))
     style.name_axes(ax, style.shown(names[0]), style.shown(names[1]))
-    style.legend(ax, outside=True)
+    style.legend(ax, "beside")
     return ax
 
 

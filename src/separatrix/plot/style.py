@@ -55,7 +55,7 @@ def open_axes(ax: Axes | None, width: float = 6.0, height: float = 4.0, grid: st
         require_matplotlib()
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=(width, height), layout="compressed")[1]
     elif ax.get_gid() == _RESIZABLE:
         ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
     ax.spines[["top", "right"]].set_visible(False)
@@ -72,7 +72,7 @@ def detached_axes() -> Axes:
     require_matplotlib()
     from matplotlib.figure import Figure
 
-    return Figure(layout="constrained").add_subplot(gid=_RESIZABLE)
+    return Figure(layout="compressed").add_subplot(gid=_RESIZABLE)
 
 
 def require_matplotlib() -> None:
@@ -93,16 +93,20 @@ def entry(text: str) -> str:
     return _SHIELD + text if text.startswith("_") else text
 
 
-def legend(ax: Axes, loc: Any = "best", *, outside: bool = False, above: bool = False) -> None:
+def legend(ax: Axes, where: str = "best") -> None:
+    """`where` is one of matplotlib's places, or "above", "below" or "beside"."""
     n_entries = len(ax.get_legend_handles_labels()[0])
     if not n_entries:
         return
-    place: dict[str, Any] = {"loc": loc}
-    if above:
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": n_entries}
-        place |= {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1, "borderaxespad": 0}
-    elif outside or (loc == "best" and n_entries > _MOST_NAMES_INSIDE):
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + n_entries // 18}
+    if where == "best" and n_entries > _MOST_NAMES_INSIDE:
+        where = "beside"
+    tight = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1, "borderaxespad": 0}
+    outside: dict[str, dict[str, Any]] = {
+        "above": {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": n_entries, **tight},
+        "below": {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2},
+        "beside": {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + n_entries // 18},
+    }
+    place = outside.get(where, {"loc": where})
     for text in ax.legend(fontsize="small", edgecolor="none", **place).get_texts():
         text.set(text=text.get_text().removeprefix(_SHIELD), **LITERAL)
 
