@@ -1,16 +1,108 @@
 """Classification methods with R's numbers and scikit-learn's interface."""
 
+from importlib.metadata import version as _version
+
 from separatrix import datasets, plot
 from separatrix._base.config import show_config
-from separatrix._base.exceptions import *
+from separatrix._base.exceptions import (
+    AliasedColumnWarning,
+    ConvergenceWarning,
+    DataConversionWarning,
+    ModelFileError,
+    NotFittedError,
+    RareClassWarning,
+    SeparationWarning,
+    SeparatrixWarning,
+    SuspiciousDataWarning,
+    UnseenLevelWarning,
+)
 from separatrix._base.model_files import load, save
 from separatrix._base.summary import Summary
 from separatrix._base.table import Table
-from separatrix.ensembles import *
-from separatrix.evaluation import *
-from separatrix.generative import *
-from separatrix.linear import *
-from separatrix.neural import *
-from separatrix.selection import *
-from separatrix.svm import *
-from separatrix.trees import *
+from separatrix.ensembles import AdaBoost, Bagging, GradientBoosting, RandomForest
+from separatrix.evaluation import (
+    ROC,
+    AUCComparison,
+    Calibration,
+    Confusion,
+    bayes_error,
+    bayes_rule,
+    calibration,
+    compare_auc,
+    confusion,
+    margin_losses,
+    roc,
+)
+from separatrix.generative import LDA, QDA, NaiveBayes
+from separatrix.linear import (
+    AdditiveLogistic,
+    LeastSquares,
+    LogisticRegression,
+    LogisticRegressionCV,
+)
+from separatrix.neural import NeuralNet
+from separatrix.selection import (
+    Calibrated,
+    Comparison,
+    CrossValidation,
+    MinimumRisk,
+    Tuned,
+    compare,
+    cross_validate,
+)
+from separatrix.svm import SVM
+from separatrix.trees import ClassificationTree
+
+__version__ = _version("separatrix")
+
+__all__ = [
+    "LDA",
+    "QDA",
+    "ROC",
+    "SVM",
+    "AUCComparison",
+    "AdaBoost",
+    "AdditiveLogistic",
+    "AliasedColumnWarning",
+    "Bagging",
+    "Calibrated",
+    "Calibration",
+    "ClassificationTree",
+    "Comparison",
+    "Confusion",
+    "ConvergenceWarning",
+    "CrossValidation",
+    "DataConversionWarning",
+    "GradientBoosting",
+    "LeastSquares",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "MinimumRisk",
+    "ModelFileError",
+    "NaiveBayes",
+    "NeuralNet",
+    "NotFittedError",
+    "RandomForest",
+    "RareClassWarning",
+    "SeparationWarning",
+    "SeparatrixWarning",
+    "Summary",
+    "SuspiciousDataWarning",
+    "Table",
+    "Tuned",
+    "UnseenLevelWarning",
+    "bayes_error",
+    "bayes_rule",
+    "calibration",
+    "compare",
+    "compare_auc",
+    "confusion",
+    "cross_validate",
+    "datasets",
+    "load",
+    "margin_losses",
+    "plot",
+    "roc",
+    "save",
+    "show_config",
+]

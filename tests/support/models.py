@@ -31,16 +31,7 @@ _MODELS = {
     "calibrated": lambda: sx.Calibrated(sx.NaiveBayes(missing="impute"), cv=3),
     "minimum-risk": lambda: sx.MinimumRisk(sx.NaiveBayes(missing="impute"), None),
 }
-
-
-def _exists(name):
-    try:
-        return _MODELS[name]()
-    except AttributeError:
-        return False
-
-
-NAMES = [name for name in _MODELS if _exists(name)]
+NAMES = list(_MODELS)
 
 
 def make(name, **settings):

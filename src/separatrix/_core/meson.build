@@ -1,7 +1,4 @@
-extensions = run_command(
-  'sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; for f in *.pyx; do echo ${f%.pyx}; done',
-  check: true,
-).stdout().split()
+extensions = ['additive', 'boosting', 'glm', 'neural', 'nodes', 'path', 'runtime', 'svm', 'trees']
 
 py.install_sources('__init__.py', subdir: 'separatrix/_core')
 foreach name : extensions
