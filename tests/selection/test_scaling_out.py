@@ -11,7 +11,7 @@ from support.spies import Echo, Stowaway, noted
 
 import separatrix as sx
 from separatrix._base.job import Job
-from separatrix._base.parallel import map_on_threads
+from separatrix._base.parallel import map_on_backend, map_on_threads
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,14 @@ def test_nested_loops_show_one_bar(capsys):
     drawn = [line for line in capsys.readouterr().err.split("\r") if line.strip()]
     assert drawn
     assert all(line.startswith("compare") and "/6" in line for line in drawn)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_bar_does_not_wait_for_the_first_task(n_jobs, monkeypatch):
+    drawn = threading.Event()
+    monkeypatch.setattr(Job, "_draw", lambda job: drawn.set())
+    with Job(n_jobs, progress=True) as job:
+        assert map_on_backend(drawn.wait, [30, 30], job) == [True, True]
 
 
 def test_ctrl_c_ends_a_wait_for_threads():

@@ -3,6 +3,8 @@
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -58,6 +60,20 @@ class Job(Run):
             raise KeyboardInterrupt
         if self._shown and time.monotonic() >= self._show_at:
             self._draw()
+
+    @contextmanager
+    def blocked(self) -> Iterator[None]:
+        """Around a wait in which this thread cannot poll: the bar still appears on time."""
+        if not self._shown:
+            yield
+            return
+        timer = threading.Timer(self._show_at - time.monotonic(), self._draw)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
     def _draw(self) -> None:
         if self._bar is None:

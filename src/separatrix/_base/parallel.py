@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from separatrix._base.job import Job, Scope, current_scope
@@ -57,7 +58,10 @@ def map_on_backend(
     parcel = _sent_ahead(_Shared(shared))
     loop = Parallel(job.n_threads, prefer="threads", return_as="generator_unordered", batch_size=1)
     calls = _calls(function, tasks, job, at_once=len(tasks))
-    return _collect(loop(delayed(call)(parcel) for call in calls), job)
+    outcomes = loop(delayed(call)(parcel) for call in calls)
+    with job.blocked():
+        first = list(islice(outcomes, 1))
+    return _collect(chain(first, outcomes), job)
 
 
 def _sent_ahead(shared: _Shared) -> Any:
