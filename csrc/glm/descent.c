@@ -45,24 +45,23 @@ static sx_status sweep(sx_working *set, const double *curvatures, double *steepe
                    (size_t)set->problem->z->n_rows * sizeof *set->score);
         for (; slot < set->size && set->variables[slot].score == k; slot++) {
             if (slot % SLOTS_PER_POLL == 0 && sx_stopped(set->run)) return SX_STOPPED;
-            *steepest = fmax(*steepest, update(set, slot, curvatures[slot]));
+            double slope = update(set, slot, curvatures[slot]);
+            if (slope > *steepest) *steepest = slope;
         }
         if (n_scores > 1) pass_on(set, k, set->score);
     }
     return SX_OK;
 }
 
-sx_status sx_descend(sx_working *set, double tolerance, ptrdiff_t *n_sweeps) {
-    double *curvatures = set->block_sums; /* free between evaluations */
+sx_status sx_descend(sx_working *set, double tolerance, ptrdiff_t n_sweeps, double *curvatures) {
     for (ptrdiff_t slot = 0; slot < set->size; slot++) {
         const sx_variable *v = set->variables + slot;
+        if (slot % SLOTS_PER_POLL == 0 && sx_stopped(set->run)) return SX_STOPPED;
         curvatures[slot] =
             sx_column_squares(set->run->level, v->column, set->curvature + v->score * set->stride);
         set->step[slot] = 0;
     }
-    ptrdiff_t done = 0;
-    for (double steepest = INFINITY; steepest > tolerance && done < *n_sweeps; done++)
+    for (double steepest = INFINITY; steepest > tolerance && n_sweeps > 0; n_sweeps--)
         SX_TRY(sweep(set, curvatures, &steepest));
-    *n_sweeps = done;
     return SX_OK;
 }

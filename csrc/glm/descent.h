@@ -4,8 +4,8 @@
 #include "glm/working.h"
 
 /* Sets set->step, sweeping the working set until no variable's slope over its spread exceeds
- * `tolerance`, or for *n_sweeps, which becomes the number done. Spoils set->residual and
- * set->score, until the next sx_evaluate. */
-sx_status sx_descend(sx_working *set, double tolerance, ptrdiff_t *n_sweeps);
+ * `tolerance`, or n_sweeps times; and `curvatures`, the diagonal of the deviance's Hessian by slot,
+ * halved. Spoils set->residual and set->score, until the next sx_evaluate. */
+sx_status sx_descend(sx_working *set, double tolerance, ptrdiff_t n_sweeps, double *curvatures);
 
 #endif

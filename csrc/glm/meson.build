@@ -10,6 +10,7 @@ core_sources += files(
   'products.c',
   'ranges.c',
   'scores.c',
+  'secants.c',
   'tiles.c',
   'working.c',
 )

@@ -1,24 +1,26 @@
 /* Proximal Newton's method on the working set.
  *
- * A step comes from coordinate descent while many signs are in doubt or the set is large, and
- * otherwise from the factor of face.h, corrected for its age by L-BFGS. Either is halved until the
+ * Coordinate descent gives the steps while the signs are in doubt. Then it would crawl, and steps
+ * on the face of the nonzero variables take over: by the factor of face.h where that is affordable,
+ * or else by the Hessian's diagonal, either corrected by L-BFGS. Any step is halved until the
  * objective falls. */
 #ifndef SX_MINIMISER_H
 #define SX_MINIMISER_H
 #include "glm/face.h"
-
-enum { SX_REMEMBERED = 8 };
+#include "glm/secants.h"
 
 typedef struct {
     sx_working *set;
     sx_face face;
-    /* By slot. */
-    double *start, *slope, *direction, *before;
-    double *moves[SX_REMEMBERED], *changes[SX_REMEMBERED]; /* of beta, and of minus the gradient */
-    ptrdiff_t capacity, n_remembered;
+    sx_secants secants;
+    /* By slot: beta, the downhill slope and that of the smooth part, all before the step. */
+    double *start, *slope, *smooth;
+    double *direction, *diagonal;
+    ptrdiff_t capacity;
     double stretch; /* how much longer than the factor's own steps have proved right */
-    /* Work, in evaluations: what the factor's age has cost, and what forming it may. */
+    /* Work, in evaluations: what the factor's age has cost, and what forming one may. */
     double wasted, affordable;
+    double n_uses; /* the alphas that a factor formed now would serve; the caller may set it */
     bool stale;
 } sx_minimiser;
 

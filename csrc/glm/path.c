@@ -7,7 +7,7 @@
 
 /* Wider gaps between alphas get stepping stones, since the strong rule needs small ones. */
 static const double WIDEST_GAP = 0.7, STONE_TOLERANCE = 1e-3;
-enum { MOST_STONES = 30 };
+enum { MOST_STONES = 30, MOST_USES = 4 };
 /* Of a slope over its spread: about what rounding leaves. */
 static const double TIGHTEST = 1e-12;
 
@@ -104,6 +104,7 @@ static sx_status walk_path(walk *w, sx_arena *results, sx_path *path) {
     memcpy(path->spread, w->set.spread, (size_t)problem->z->n_columns * sizeof *path->spread);
     for (ptrdiff_t t = 0; t < problem->n_alphas; t++) {
         bool converged;
+        w->minimiser.n_uses = (double)sx_min(problem->n_alphas - t, MOST_USES);
         SX_TRY(walk_to(w, problem->alphas[t], &converged));
         SX_TRY(record(w, results, t, path));
         path->n_unconverged += !converged;

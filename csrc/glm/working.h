@@ -51,9 +51,13 @@ sx_status sx_screen(sx_working *set, bool exactly, double *entry);
 /* Into blocks of how many rows to cut these columns, so that a block's entries stay in cache. */
 ptrdiff_t sx_block_rows(const sx_working *set);
 
+static inline double sx_smooth_slope(const sx_working *set, const sx_variable *v) {
+    return set->gradient[v->id] - v->ridge * set->beta[v->id];
+}
+
 /* The steepest downhill slope of the objective in one variable: 0 at the minimum. */
 static inline double sx_downhill(const sx_working *set, const sx_variable *v) {
-    double beta = set->beta[v->id], smooth = set->gradient[v->id] - v->ridge * beta;
+    double beta = set->beta[v->id], smooth = sx_smooth_slope(set, v);
     if (beta > 0 || (beta == 0 && smooth > v->lasso)) return smooth - v->lasso;
     return beta < 0 || smooth < -v->lasso ? smooth + v->lasso : 0;
 }
