@@ -24,7 +24,7 @@ def read_truth(y: VectorLike, sample_weight: VectorLike | None) -> tuple[Array, 
 def read_numbers(name: str, values: Any, n_rows: int | None = None) -> Floats:
     """Return finite numbers: one per row, or a matrix of two columns or more."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         numbers = np.asarray(values)
         if numbers.dtype.kind not in "biufO":
