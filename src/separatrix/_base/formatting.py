@@ -32,8 +32,8 @@ def format_column(values: Array) -> list[str]:
 
 
 def one_line(text: str) -> str:
-    """Spell out line breaks and terminal controls, so that a name cannot rearrange a printout."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
+    """Spell out controls and undecoded bytes, so that a name cannot upset a printout."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 def as_text(columns: Mapping[str, Array], most_rows: int) -> str:
