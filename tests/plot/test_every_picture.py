@@ -115,6 +115,17 @@ def test_a_long_name_or_a_line_break_cannot_wreck_the_layout():
     assert max(map(len, texts_drawn(ax))) < 100
 
 
+def test_a_new_figure_grows_with_its_names():
+    X, y = np.random.default_rng(0).normal(size=(300, 3)), np.arange(300) % 30
+    short, long = (np.char.add(prefix, y.astype(str)) for prefix in ("", "a long name\udcff " * 3))
+    widths = []
+    for labels in (short, long):
+        ax = sx.plot.projection(sx.LDA().fit(X, labels))
+        ax.figure.draw_without_rendering()
+        widths.append(ax.get_window_extent().width)
+    assert widths[1] > 0.9 * widths[0]
+
+
 def test_matplotlib_is_imported_only_to_draw():
     script = """if True:
         import sys, separatrix as sx, separatrix.plot.report

@@ -83,7 +83,7 @@ def coefficients(
         measure = f"Log-odds of {style.shown(label, 20)} per {unit}"
     rows = _largest(np.abs(sizes), top)
     rows = rows[np.abs(sizes[rows]) > 0]
-    ax = style.open_axes(ax, 7.0 if tested else 6.0, style.height_for(len(rows)), grid="x")
+    ax = style.open_axes(ax, 7.0 if tested else 6.0, style.height_for(max(6, len(rows))), grid="x")
     shades = np.where(sizes[rows] > 0, style.RED, style.BLUE).tolist()
     ax.barh(range(len(rows)), sizes[rows], 0.7, color=shades)
     for edge in (-_NORMAL_QUANTILE, _NORMAL_QUANTILE) if tested else (0,):
@@ -99,6 +99,8 @@ def coefficients(
 
 def partial(model: Any, term: Any = None, ax: Axes | None = None) -> Axes:
     """Draw one term of an additive model, on the scale of log-odds, with its 95% band.
+
+    Beyond log-odds of ±10, the scale widens only for effects that are clearly not zero.
 
     Parameters
     ----------
@@ -119,6 +121,7 @@ def partial(model: Any, term: Any = None, ax: Axes | None = None) -> Axes:
     )
     if table["value"].dtype.kind != "f":
         ax = _level_effects(series, labels, ax)
+        ax.set_xlim(*_informative(ax.get_xlim(), table))
         n_levels = len(series[0])
         title = _part_title(min(n_levels, _MOST_LEVELS), n_levels, "levels")
         style.name_axes(ax, effect, style.shown(term), title)
@@ -129,15 +132,19 @@ def partial(model: Any, term: Any = None, ax: Axes | None = None) -> Axes:
             style.band(ax, part["value"], part["lower"], part["upper"], style.colour(k))
             ax.plot(part["value"], part["effect"], label=labels[k], **style.line(k))
         ax.margins(x=0)
-        # Where rows are few the band can be vast, and would flatten all that is known.
-        known = np.abs(table["effect"])[np.abs(table["effect"]) > 4 * table["std_error"]]
-        reach = max(_WIDE_LOG_ODDS, 1.5 * known.max(initial=0))
-        ax.set_ylim(*np.clip(ax.get_ylim(), -reach, reach))
+        ax.set_ylim(*_informative(ax.get_ylim(), table))
         edf = terms["edf"][terms["term"] == term]
         title = f"{edf[0]:.1f} effective degrees of freedom" if len(edf) == 1 else ""
         style.name_axes(ax, style.shown(term), effect, title)
     style.legend(ax)
     return ax
+
+
+def _informative(limits: tuple[float, float], table: Table) -> Array:
+    """Narrow the scale where few rows make a band so vast that it would flatten what is known."""
+    sizes = np.abs(table["effect"])
+    reach = max(_WIDE_LOG_ODDS, 1.5 * sizes[sizes > 4 * table["std_error"]].max(initial=0))
+    return np.clip(limits, -reach, reach)
 
 
 def _level_effects(series: list[Table], labels: list[str | None], ax: Axes | None) -> Axes:

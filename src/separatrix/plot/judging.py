@@ -194,7 +194,7 @@ def _open_square(ax: Axes) -> int:
 
 
 def _label(name: Any, figures: str) -> str:
-    return figures if name is None else style.entry(f"{style.shown(name)}: {figures}")
+    return figures if name is None else style.entry(f"{style.shown(name, 24)}: {figures}")
 
 
 def _positive_title(results: dict[Any, Any]) -> str:

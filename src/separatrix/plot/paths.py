@@ -139,7 +139,7 @@ def coef_path(model: Any, ax: Axes | None = None, *, of_class: Any = None) -> Ax
     order = np.lexsort((-sizes.max(axis=0), -chosen))
     order = order[sizes.any(axis=0)[order]]
     named, others = np.split(order, [len(style.COLOURS)])
-    ax = style.open_axes(ax, 7.2, 4.2)
+    ax = style.open_axes(ax, 6.4, 4.2)
     ax.plot(alphas, slopes[:, others], color="#C4C4C4", linewidth=0.7)
     for i, j in enumerate(named):
         label = style.entry(style.shown(model._design.terms[j], 28))

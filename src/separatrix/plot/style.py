@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from separatrix._base.formatting import one_line
 from separatrix._base.types import Array
 
@@ -33,7 +35,9 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _LONGEST_NAME = 40
 _MOST_NAMES_INSIDE = 6
-_RESIZABLE = "separatrix-axes"
+_INCHES_PER_CHARACTER = 0.08
+# Marks of axes whose figure is ours to size: before a picture is drawn, and during it.
+_BLANK, _OURS = "separatrix-blank", "separatrix-axes"
 _SHIELD = "\u200b"  # a legend skips the labels that start with an underscore
 
 
@@ -56,8 +60,12 @@ def open_axes(ax: Axes | None, width: float = 6.0, height: float = 4.0, grid: st
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(width, height), layout="compressed")[1]
-    elif ax.get_gid() == _RESIZABLE:
-        ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
+        ax.set_gid(_OURS)
+    elif ax.get_gid() == _BLANK:
+        ax.figure.figure.set_size_inches(width, height)
+        ax.set_gid(_OURS)
+    elif ax.get_gid() == _OURS:
+        ax.set_gid("")
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(color=GREY, labelsize="small")
@@ -72,7 +80,7 @@ def detached_axes() -> Axes:
     require_matplotlib()
     from matplotlib.figure import Figure
 
-    return Figure(layout="compressed").add_subplot(gid=_RESIZABLE)
+    return Figure(layout="compressed").add_subplot(gid=_BLANK)
 
 
 def require_matplotlib() -> None:
@@ -95,8 +103,8 @@ def entry(text: str) -> str:
 
 def legend(ax: Axes, where: str = "best") -> None:
     """`where` is one of matplotlib's places, or "above", "below" or "beside"."""
-    n_entries = len(ax.get_legend_handles_labels()[0])
-    if not n_entries:
+    labels = ax.get_legend_handles_labels()[1]
+    if not (n_entries := len(labels)):
         return
     if where == "best" and n_entries > _MOST_NAMES_INSIDE:
         where = "beside"
@@ -106,6 +114,8 @@ def legend(ax: Axes, where: str = "best") -> None:
         "below": {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2},
         "beside": {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + n_entries // 18},
     }
+    if where == "beside":
+        _make_room(ax, across=outside[where]["ncols"] * (7 + max(map(len, labels))) - 18)
     place = outside.get(where, {"loc": where})
     for text in ax.legend(fontsize="small", edgecolor="none", **place).get_texts():
         text.set(text=text.get_text().removeprefix(_SHIELD), **LITERAL)
@@ -124,15 +134,24 @@ def name_rows(ax: Axes, names: Iterable[object]) -> None:
     ax.set_yticks(range(len(labels)), labels, **LITERAL)
     ax.set_ylim(max(1, len(labels)) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
+    _make_room(ax, across=max(map(len, labels), default=0) - 18)
 
 
 def name_columns(ax: Axes, names: Iterable[object]) -> None:
     """Name the positions 0, 1, ... from the left, slanted if they would collide."""
     labels = [shown(name) for name in names]
-    crowded = len(labels) * (1 + max(map(len, labels))) > 50
+    crowded = len(labels) * (1 + max(map(len, labels))) > max(30, 3 * len(labels))
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(labels)), labels, **LITERAL, **(slant if crowded else {}))
     ax.set_xlim(-0.5, len(labels) - 0.5)
+    _make_room(ax, down=0.7 * max(map(len, labels)) * crowded)
+
+
+def _make_room(ax: Axes, across: float = 0, down: float = 0) -> None:
+    """Enlarge a figure of our own by so many characters, so that long names do not crush it."""
+    if ax.get_gid() == _OURS:
+        figure, extra = ax.figure.figure, np.maximum([across, down], 0) * _INCHES_PER_CHARACTER
+        figure.set_size_inches(*figure.get_size_inches() + extra)
 
 
 def outer_axis(secondary: Any) -> Any:
