@@ -1,7 +1,7 @@
 #include "forest/forest.h"
 #include "tree/walk.h"
 
-enum { LEAST_CHUNK_WORDS = 8, MOST_CHUNKS = 64, BATCH_WORDS = 16, NO_VERDICT = -1 };
+enum { LEAST_CHUNK_WORDS = 16, MOST_CHUNKS = 16, NO_VERDICT = -1 };
 
 /* Each chunk of rows counts apart what every tree changes, so no sum depends on the threads. */
 typedef struct {
@@ -35,32 +35,32 @@ static void add_vote(const hearing *job, ptrdiff_t root, int32_t leaf, ptrdiff_t
     job->verdicts[row] = verdict;
 }
 
-static void hear_tree(const hearing *job, ptrdiff_t t, ptrdiff_t first_word, ptrdiff_t end_word,
-                      double *changes) {
-    int32_t rows[64 * BATCH_WORDS], leaves[64 * BATCH_WORDS];
-    ptrdiff_t n = 0;
-    for (ptrdiff_t word = first_word; word < end_word; word++)
-        for (uint64_t bits = job->left_out[t * job->n_words + word]; bits; bits &= bits - 1)
-            rows[n++] = (int32_t)(64 * word + __builtin_ctzll(bits));
-    if (n == 0) return;
-    sx_find_leaves(job->trees, t, &job->rows->x, 0, rows, n, leaves);
-    for (ptrdiff_t i = 0; i < n; i++)
-        add_vote(job, (ptrdiff_t)job->trees->starts[t], leaves[i], rows[i], changes);
-}
-
-static sx_status hear_chunk(void *data, ptrdiff_t chunk, int worker) {
-    (void)worker;
-    const hearing *job = data;
-    ptrdiff_t first = chunk * job->chunk_words,
-              end = sx_min(first + job->chunk_words, job->n_words);
-    for (ptrdiff_t t = 0; t < job->trees->n_trees; t++) {
+static sx_status hear_trees(const hearing *job, ptrdiff_t chunk, sx_walk_room *room) {
+    ptrdiff_t *rows = SX_TAKE(&room->arena, ptrdiff_t, 64 * job->chunk_words);
+    int32_t *leaves = SX_TAKE(&room->arena, int32_t, 64 * job->chunk_words);
+    if (room->arena.failed) return SX_NO_MEMORY;
+    ptrdiff_t first = chunk * job->chunk_words, end = sx_min(first + job->chunk_words, job->n_words);
+    ptrdiff_t n_trees = job->trees->n_trees, n_changes = 2 * job->rows->n_classes;
+    for (ptrdiff_t t = 0; t < n_trees; t++) {
         if (sx_stopped(job->run)) return SX_STOPPED;
-        double *changes =
-            job->changes + 2 * (chunk * job->trees->n_trees + t) * job->rows->n_classes;
-        for (ptrdiff_t word = first; word < end; word += BATCH_WORDS)
-            hear_tree(job, t, word, sx_min(word + BATCH_WORDS, end), changes);
+        ptrdiff_t n = 0;
+        for (ptrdiff_t word = first; word < end; word++)
+            for (uint64_t bits = job->left_out[t * job->n_words + word]; bits; bits &= bits - 1)
+                rows[n++] = 64 * word + __builtin_ctzll(bits);
+        SX_TRY(sx_find_leaves(job->trees, t, &job->rows->x, rows, n, room, leaves));
+        double *changes = job->changes + (chunk * n_trees + t) * n_changes;
+        for (ptrdiff_t i = 0; i < n; i++)
+            add_vote(job, (ptrdiff_t)job->trees->starts[t], leaves[i], rows[i], changes);
     }
     return SX_OK;
+}
+
+static sx_status hear_chunk(void *job, ptrdiff_t chunk, int worker) {
+    (void)worker;
+    sx_walk_room room = {0};
+    sx_status status = hear_trees(job, chunk, &room);
+    sx_release(&room.arena);
+    return status;
 }
 
 static void add_up_changes(const hearing *job, ptrdiff_t n_chunks, const sx_out_of_bag *results) {

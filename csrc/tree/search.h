@@ -79,15 +79,4 @@ static inline double sx_gain(const sx_question *question, const double *left, co
     return sum / (share * r);
 }
 
-/* Makes room for `needed` items in an array that grows, keeping those it has. */
-#define SX_RESERVE(arena, array, room, needed)                                                     \
-    do {                                                                                           \
-        if ((needed) > (room)) {                                                                   \
-            void *moved = sx_retake(arena, array, room, 2 * (needed), sizeof *(array));            \
-            if (!moved) return SX_NO_MEMORY;                                                       \
-            (array) = moved;                                                                       \
-            (room) = 2 * (needed);                                                                 \
-        }                                                                                          \
-    } while (0)
-
 #endif

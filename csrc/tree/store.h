@@ -95,4 +95,15 @@ static inline sx_trees sx_trees_of(const sx_store *store) {
 bool sx_trees_are_sound(const sx_trees *trees, ptrdiff_t n_nodes, ptrdiff_t n_surrogates,
                         ptrdiff_t *n_columns, ptrdiff_t *n_outputs);
 
+/* Makes room for `needed` items in an array that grows, keeping those it has. */
+#define SX_RESERVE(arena, array, room, needed)                                                     \
+    do {                                                                                           \
+        if ((needed) > (room)) {                                                                   \
+            void *moved = sx_retake(arena, array, room, 2 * (needed), sizeof *(array));            \
+            if (!moved) return SX_NO_MEMORY;                                                       \
+            (array) = moved;                                                                       \
+            (room) = 2 * (needed);                                                                 \
+        }                                                                                          \
+    } while (0)
+
 #endif
