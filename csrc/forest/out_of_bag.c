@@ -39,7 +39,8 @@ static sx_status hear_trees(const hearing *job, ptrdiff_t chunk, sx_walk_room *r
     ptrdiff_t *rows = SX_TAKE(&room->arena, ptrdiff_t, 64 * job->chunk_words);
     int32_t *leaves = SX_TAKE(&room->arena, int32_t, 64 * job->chunk_words);
     if (room->arena.failed) return SX_NO_MEMORY;
-    ptrdiff_t first = chunk * job->chunk_words, end = sx_min(first + job->chunk_words, job->n_words);
+    ptrdiff_t first = chunk * job->chunk_words,
+              end = sx_min(first + job->chunk_words, job->n_words);
     ptrdiff_t n_trees = job->trees->n_trees, n_changes = 2 * job->rows->n_classes;
     for (ptrdiff_t t = 0; t < n_trees; t++) {
         if (sx_stopped(job->run)) return SX_STOPPED;

@@ -18,6 +18,8 @@ enum {
     GROUP_CELLS = SX_SCREEN_CELLS / LANES,
     SPAN = 8,
     FEW_ROWS = 64,
+    CACHED_ROWS = 512,
+    ROWS_AHEAD = 24,
     FEW_BUCKETS = 24,
     NEAR_BUCKETS = 8, /* candidates this close are joined, which bounds their number */
 };
@@ -69,16 +71,21 @@ SX_INLINE void fill_lanes(const histogram *h, const int n_lanes) {
     ptrdiff_t offsets[LANES];
     for (int lane = 0; lane < n_lanes; lane++)
         offsets[lane] = h->columns[lane] * layout.column_step;
-    const sx_sample *sample = q->samples;
+    const sx_sample *sample = q->samples, *last_ahead = sample;
+    if (layout.row_step > 1 && q->n_rows > CACHED_ROWS) last_ahead += q->n_rows - ROWS_AHEAD;
     for (int g = 0; g < q->n_groups; g++) {
-        int32_t *cells = (int32_t *)(h->cells + g * GROUP_CELLS + 1);
+        int32_t (*cells)[LANES] = (int32_t (*)[LANES])(h->cells + g * GROUP_CELLS + 1);
         const double scale = h->scale * q->groups[g].factor;
         for (const sx_sample *end = q->samples + q->groups[g].end; sample < end; sample++) {
             const uint8_t *row = layout.start + sample->row * layout.row_step;
+            if (sample < last_ahead) {
+                const uint8_t *ahead = layout.start + sample[ROWS_AHEAD].row * layout.row_step;
+                __builtin_prefetch(ahead + offsets[0]),
+                    __builtin_prefetch(ahead + offsets[n_lanes - 1]);
+            }
             int32_t units = (int32_t)(sample->weight * scale) + round_up;
 #pragma GCC unroll 8
-            for (int lane = 0; lane < n_lanes; lane++)
-                cells[(ptrdiff_t)row[offsets[lane]] * LANES + lane] += units;
+            for (int lane = 0; lane < n_lanes; lane++) cells[row[offsets[lane]]][lane] += units;
         }
     }
 }

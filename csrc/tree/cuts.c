@@ -16,10 +16,6 @@ typedef struct {
     int32_t flags;
 } sweep;
 
-static bool is_whole(const sx_search *search, const sx_binned_column *column, int bin) {
-    return search->between_bins || column->lowest[bin] == column->highest[bin];
-}
-
 /* Sums the groups below the stretch and in the missing bin, and lists the samples within it. */
 static void gather(sx_search *search, stretch *s) {
     const sx_question *q = &search->question;
@@ -51,7 +47,7 @@ static void sort_stretch(sx_search *search, const stretch *s) {
     for (sx_ranked *item = search->items; item < search->items + s->n_sorted; item++) {
         int bin = item->tag & 255;
         ptrdiff_t row = search->question.samples[item->index].row;
-        item->value = is_whole(search, s->column, bin)
+        item->value = sx_is_whole(search, s->column, bin)
                           ? s->column->lowest[bin]
                           : *sx_cell(&search->bins->x, row, s->candidate->column);
     }
@@ -121,8 +117,9 @@ static void try_parting_missing(sx_search *search, const stretch *s, sx_split *b
 void sx_try_cuts(sx_search *search, const sx_candidate *candidate, sx_split *best) {
     const sx_binned_column *column = &search->bins->columns[candidate->column];
     stretch s = {.candidate = candidate, .column = column};
-    s.low_is_whole = is_whole(search, column, candidate->low);
-    s.high_is_whole = candidate->high > candidate->low && is_whole(search, column, candidate->high);
+    s.low_is_whole = sx_is_whole(search, column, candidate->low);
+    s.high_is_whole =
+        candidate->high > candidate->low && sx_is_whole(search, column, candidate->high);
     gather(search, &s);
     sort_stretch(search, &s);
     bool both_ways = s.n_missing && !search->question.missing_aside;

@@ -4,42 +4,58 @@
 #include "tree/grower.h"
 #include "tree/walk.h"
 
-/* Returns the number of samples that the split leaves undecided. */
-static ptrdiff_t find_sides(sx_grower *grower, const sx_sample *samples, ptrdiff_t n,
-                            const sx_split *split, double value) {
-    const sx_bins *bins = grower->plan->bins;
-    const sx_layout layout = sx_layout_for(bins, n);
+/* Right for most cuts, and quick. Returns whether some bin leaves a sample's side in doubt. */
+static bool find_sides_by_bin(const sx_bins *bins, const sx_pending *parent, const sx_split *split,
+                              uint8_t *restrict sides) {
+    const sx_layout layout = sx_layout_for(bins, parent->n_rows);
     const uint8_t *codes = layout.start + split->column * layout.column_step;
-    const bool subset = split->flags & SX_SUBSET;
-    const int last_left = split->bin, mixed = split->within_bin ? split->bin : SX_MISSING_BIN;
-    uint8_t *sides = grower->sides;
-    ptrdiff_t n_undecided = 0;
+    const sx_sample *samples = parent->samples;
+    const ptrdiff_t n = parent->n_rows;
+    const uint8_t last_left = (uint8_t)split->bin;
+    const uint8_t mixed = split->within_bin ? last_left : SX_MISSING_BIN;
+    uint8_t any = 0;
     for (ptrdiff_t i = 0; i < n; i++) {
-        int bin = codes[samples[i].row * layout.row_step];
+        uint8_t bin = codes[samples[i].row * layout.row_step];
         sides[i] = bin > last_left;
-        if (!subset && bin != mixed && bin != SX_MISSING_BIN) continue;
-        double x = *sx_cell(&bins->x, samples[i].row, split->column);
-        sides[i] = (uint8_t)sx_side_of(split->flags, value, grower->store.levels, x);
-        n_undecided += sides[i] == SX_UNDECIDED;
+        if (__builtin_expect(bin == mixed || bin == SX_MISSING_BIN, 0))
+            any = sides[i] = SX_UNDECIDED;
+    }
+    return any;
+}
+
+/* Returns the number of samples that the split leaves undecided. */
+static ptrdiff_t find_sides(sx_grower *grower, const sx_pending *parent, const sx_split *split,
+                            double value) {
+    const sx_bins *bins = grower->plan->bins;
+    uint8_t *sides = grower->sides, *end = sides + parent->n_rows;
+    if (split->flags & SX_SUBSET)
+        memset(sides, SX_UNDECIDED, (size_t)parent->n_rows);
+    else if (!find_sides_by_bin(bins, parent, split, sides))
+        return 0;
+    ptrdiff_t n_undecided = 0;
+    for (uint8_t *side = sides; (side = memchr(side, SX_UNDECIDED, (size_t)(end - side))); side++) {
+        double x = *sx_cell(&bins->x, parent->samples[side - sides].row, split->column);
+        *side = (uint8_t)sx_side_of(split->flags, value, grower->store.levels, x);
+        n_undecided += *side == SX_UNDECIDED;
     }
     return n_undecided;
 }
 
 /* Poses the question of agreeing with the sides. */
-static void ask_for_agreement(sx_grower *grower, const sx_sample *samples, ptrdiff_t n) {
+static void ask_for_agreement(sx_grower *grower, const sx_pending *parent) {
     sx_group *groups = grower->groups;
     ptrdiff_t n_rows = 0;
     for (int side = SX_LEFT; side <= SX_RIGHT; side++) {
         ptrdiff_t start = n_rows;
-        for (ptrdiff_t i = 0; i < n; i++) {
-            grower->spare[n_rows] = samples[i];
+        for (ptrdiff_t i = 0; i < parent->n_rows && n_rows < parent->n_rows; i++) {
+            parent->spare[n_rows] = parent->samples[i];
             n_rows += grower->sides[i] == side;
         }
         groups[side] = (sx_group){n_rows, 0, 1, side};
-        for (ptrdiff_t i = start; i < n_rows; i++) groups[side].weight += grower->spare[i].weight;
+        for (ptrdiff_t i = start; i < n_rows; i++) groups[side].weight += parent->spare[i].weight;
     }
     double total = groups[0].weight + groups[1].weight;
-    grower->search.question = (sx_question){.samples = grower->spare,
+    grower->search.question = (sx_question){.samples = parent->spare,
                                             .groups = groups,
                                             .n_rows = n_rows,
                                             .min_leaf = 2,
@@ -54,13 +70,13 @@ static void ask_for_agreement(sx_grower *grower, const sx_sample *samples, ptrdi
 
 static sx_status follow_surrogates(sx_run *run, sx_grower *grower, const sx_pending *parent,
                                    int32_t primary) {
-    const sx_sample *samples = grower->samples + parent->start;
+    const sx_sample *samples = parent->samples;
     const sx_matrix *x = &grower->plan->bins->x;
     ptrdiff_t most = sx_min(grower->plan->max_surrogates, x->n_columns), n_found;
     SX_RESERVE(&grower->arena, grower->surrogates, grower->surrogate_room,
                grower->n_surrogates + most);
     sx_surrogate *found = grower->surrogates + grower->n_surrogates;
-    ask_for_agreement(grower, samples, parent->n_rows);
+    ask_for_agreement(grower, parent);
     SX_TRY(sx_find_surrogates(run, &grower->search, primary, most, grower->ranking, &grower->store,
                               found, &n_found));
     grower->n_surrogates += n_found;
@@ -88,7 +104,7 @@ static int32_t majority_flags(const sx_grower *grower, const sx_sample *samples,
 /* Gives the undecided samples a side, or drops them. Returns how many samples remain. */
 static ptrdiff_t settle(sx_grower *grower, const sx_pending *parent, int32_t flags) {
     const sx_tree_plan *plan = grower->plan;
-    sx_sample *samples = grower->samples + parent->start;
+    sx_sample *samples = parent->samples;
     sx_node_facts *facts = &grower->facts[parent->node];
     ptrdiff_t n = 0;
     for (ptrdiff_t i = 0; i < parent->n_rows; i++) {
@@ -103,35 +119,36 @@ static ptrdiff_t settle(sx_grower *grower, const sx_pending *parent, int32_t fla
     return n;
 }
 
-static ptrdiff_t partition(sx_sample *samples, const uint8_t *sides, ptrdiff_t n,
-                           sx_sample *spare) {
-    ptrdiff_t n_right = 0;
-    for (ptrdiff_t i = 0; i < n; i++) {
-        sx_sample sample = samples[i];
-        samples[i - n_right] = spare[n_right] = sample;
-        n_right += sides[i];
+/* Keeps the order on each side, and returns the number of samples on the right. */
+static ptrdiff_t partition(const sx_sample *samples, const uint8_t *sides, ptrdiff_t n,
+                           sx_sample *parted) {
+    int32_t n_right = 0;
+    for (ptrdiff_t i = 0; i < n; i++) n_right += sides[i];
+    for (ptrdiff_t i = 0, left = 0, right = n - n_right; i < n; i++) {
+        ptrdiff_t side = sides[i];
+        parted[left + ((right - left) & -side)] = samples[i];
+        left += 1 - side, right += side;
     }
-    memcpy(samples + n - n_right, spare, (size_t)n_right * sizeof *samples);
     return n_right;
 }
 
 sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, const sx_split *split,
                     ptrdiff_t *n_left, ptrdiff_t *n_right) {
     sx_store *store = &grower->store;
-    sx_sample *samples = grower->samples + parent->start;
+    sx_sample *samples = parent->samples;
     ptrdiff_t n = parent->n_rows;
     double value = split->cut;
     int32_t flags = split->flags;
     if (flags & SX_SUBSET)
         SX_TRY(sx_add_subset(store, grower->search.entries, grower->search.n_entries, &value));
-    ptrdiff_t n_undecided = find_sides(grower, samples, n, split, value);
+    ptrdiff_t n_undecided = find_sides(grower, parent, split, value);
     if (grower->plan->surrogates) {
         flags = (flags & SX_SUBSET) | majority_flags(grower, samples, n);
         if (grower->plan->max_surrogates)
             SX_TRY(follow_surrogates(run, grower, parent, split->column));
     }
     if (n_undecided) n = settle(grower, parent, flags);
-    *n_right = partition(samples, grower->sides, n, grower->spare);
+    *n_right = partition(samples, grower->sides, n, parent->spare);
     *n_left = n - *n_right;
     store->nodes[parent->node] = (sx_node){split->column | flags, (int32_t)store->n_nodes};
     store->values[parent->node] = value;

@@ -14,7 +14,7 @@ sx_grower *sx_open_grower(const sx_tree_plan *plan) {
     ptrdiff_t n = plan->bins->x.n_rows, p = plan->bins->x.n_columns;
     grower->plan = plan;
     grower->samples = SX_TAKE(&arena, sx_sample, n);
-    grower->spare = SX_TAKE(&arena, sx_sample, n + 1);
+    grower->spare = SX_TAKE(&arena, sx_sample, n);
     grower->sides = SX_TAKE(&arena, uint8_t, n);
     grower->groups = SX_TAKE(&arena, sx_group, plan->n_classes + 1);
     grower->class_starts = SX_TAKE(&arena, ptrdiff_t, plan->n_classes + 1);
@@ -59,7 +59,7 @@ static ptrdiff_t list_samples(sx_grower *grower, const double *weight) {
 /* Poses the question of parting the classes of a node. */
 static void ask_for_purity(sx_grower *grower, const sx_pending *node) {
     const sx_tree_plan *plan = grower->plan;
-    const sx_sample *samples = grower->samples + node->start;
+    const sx_sample *samples = node->samples;
     sx_question q = {.samples = samples,
                      .groups = grower->groups,
                      .n_rows = node->n_rows,
@@ -196,9 +196,10 @@ static sx_status examine(sx_run *run, sx_grower *grower, sx_pending node, double
     SX_TRY(add_nodes(grower, 2));
     /* The smaller child goes first, so the stack holds at most one node per halving. */
     bool left_first = n_left <= n_right;
-    stack[*n_pending + left_first] = (sx_pending){node.start, n_left, node.depth + 1, child};
-    stack[*n_pending + !left_first] =
-        (sx_pending){node.start + n_left, n_right, node.depth + 1, child + 1};
+    stack[*n_pending + left_first] =
+        (sx_pending){node.spare, node.samples, n_left, node.depth + 1, child};
+    stack[*n_pending + !left_first] = (sx_pending){node.spare + n_left, node.samples + n_left,
+                                                   n_right, node.depth + 1, child + 1};
     *n_pending += 2;
     return SX_OK;
 }
@@ -212,7 +213,7 @@ sx_status sx_grow(sx_run *run, sx_grower *grower, const double *weight, double l
     sx_clear_store(&grower->store);
     SX_TRY(add_nodes(grower, 1));
 
-    sx_pending stack[64] = {{.n_rows = list_samples(grower, weight)}};
+    sx_pending stack[64] = {{grower->samples, grower->spare, list_samples(grower, weight), 0, 0}};
     for (int n_pending = 1, countdown = 0; n_pending > 0;) {
         sx_pending node = stack[--n_pending];
         if ((countdown -= 1 + (int)(node.n_rows >> 8)) < 0) {

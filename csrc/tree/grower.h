@@ -6,7 +6,8 @@
 
 /* A node that is still to be examined, and its samples, which are in the order of their classes. */
 typedef struct {
-    ptrdiff_t start, n_rows, depth, node;
+    sx_sample *samples, *spare; /* its children's samples go to `spare` */
+    ptrdiff_t n_rows, depth, node;
 } sx_pending;
 
 struct sx_grower {
@@ -32,8 +33,8 @@ struct sx_grower {
     sx_arena arena, listing; /* `listing` holds the surrogates of the last tree, by node */
 };
 
-/* Writes the split into its node, and puts the samples of the left child first and those of the
- * right child next. Samples that stop at the node are dropped. */
+/* Writes the split into its node, and the samples of the left and then the right child to the
+ * parent's `spare`. Samples that stop at the node are dropped. */
 sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, const sx_split *split,
                     ptrdiff_t *n_left, ptrdiff_t *n_right);
 

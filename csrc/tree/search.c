@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { CELLS_BETWEEN_POLLS = 1 << 14 };
+enum { FEW_ROWS = 128, MANY_ROWS = 1 << 14 };
 
 sx_status sx_open_search(sx_search *search, const sx_tree_plan *plan) {
     const sx_bins *bins = plan->bins;
@@ -17,6 +17,7 @@ sx_status sx_open_search(sx_search *search, const sx_tree_plan *plan) {
     search->spare = SX_TAKE(arena, sx_ranked, bins->x.n_rows);
     search->left = SX_TAKE(arena, double, 4 * n_groups);
     search->slots = SX_TAKE(arena, int32_t, 2 * n_levels);
+    search->numeric = SX_TAKE(arena, int32_t, bins->x.n_columns);
     if (arena->failed) return SX_NO_MEMORY;
     search->missing = search->left + n_groups;
     search->totals = search->missing + n_groups;
@@ -33,7 +34,7 @@ static bool is_perfect(const sx_question *q, const sx_split *split) {
 }
 
 static bool is_time_to_stop(sx_run *run, const sx_question *q, ptrdiff_t step) {
-    return (q->n_rows > CELLS_BETWEEN_POLLS || step % 1024 == 1023) && sx_stopped(run);
+    return (q->n_rows > MANY_ROWS || step % 256 == 255) && sx_stopped(run);
 }
 
 /* In small nodes many columns part the classes perfectly, so the first column goes first. */
@@ -58,25 +59,41 @@ static sx_status try_candidates(sx_run *run, sx_search *search, sx_split *best) 
     return SX_OK;
 }
 
+/* In the small nodes of sparse data, many columns are constant. */
+static bool may_vary(const sx_search *search, int32_t j) {
+    const sx_question *q = &search->question;
+    const sx_binned_column *column = &search->bins->columns[j];
+    if (q->n_rows > FEW_ROWS) return true;
+    const uint8_t *codes = search->bins->by_row + j;
+    ptrdiff_t p = search->bins->x.n_columns;
+    uint8_t bin = codes[q->samples[0].row * p];
+    for (ptrdiff_t i = q->n_rows - 1; i > 0; i--)
+        if (codes[q->samples[i].row * p] != bin) return true;
+    return bin != SX_MISSING_BIN && !sx_is_whole(search, column, bin);
+}
+
 sx_status sx_find_split(sx_run *run, sx_search *search, const int32_t *columns, ptrdiff_t n,
                         sx_split *best) {
     sx_screen *screen = &search->screen;
     screen->each_column = false, screen->floor = 0, screen->n_candidates = 0;
-    /* Batches of equal size: one of few columns would wait on its own additions. */
-    ptrdiff_t width = sx_blocks(n, sx_blocks(n, search->kernels->n_lanes));
-    int32_t batch[SX_SCREEN_LANES];
-    int n_batched = 0;
+    ptrdiff_t n_numeric = 0;
     for (ptrdiff_t c = 0; c < n; c++) {
-        if (is_time_to_stop(run, &search->question, c)) return SX_STOPPED;
-        if (search->bins->columns[columns[c]].n_levels)
+        if (search->bins->columns[columns[c]].n_levels) {
+            if (is_time_to_stop(run, &search->question, c)) return SX_STOPPED;
             SX_TRY(sx_try_subsets(search, columns[c], best));
-        else
-            batch[n_batched++] = columns[c];
-        if (n_batched == 0 || (n_batched < width && c + 1 < n)) continue;
-        if (best->gain > screen->floor) screen->floor = best->gain;
+        } else if (may_vary(search, columns[c])) {
+            search->numeric[n_numeric++] = columns[c];
+        }
+    }
+    for (ptrdiff_t done = 0, step = 0; done < n_numeric; step++) {
+        if (is_time_to_stop(run, &search->question, step)) return SX_STOPPED;
+        /* Batches of equal size: one of few columns would wait on its own additions. */
+        int width = (int)(n_numeric - done), n_lanes = search->kernels->n_lanes;
+        if (width > n_lanes) width = width < 2 * n_lanes ? width / 2 : n_lanes;
+        screen->floor = sx_larger(screen->floor, best->gain);
         search->kernels->screen(screen, &search->question, search->bins, search->between_bins,
-                                batch, n_batched);
-        n_batched = 0;
+                                search->numeric + done, width);
+        done += width;
         if (screen->n_candidates > SX_SCREEN_ROOM - SX_SCREEN_YIELD)
             SX_TRY(try_candidates(run, search, best));
     }

@@ -26,6 +26,7 @@ typedef struct {
     sx_screen screen;
     sx_ranked *items, *spare;                /* room for every row, and for every level */
     double *left, *missing, *totals, *below; /* by group */
+    int32_t *numeric;                        /* the columns to screen */
     int32_t *slots;                          /* by level; -1 between uses */
     int32_t *entries, n_entries;             /* of the subset that last became the best */
     double *table;                           /* by level and group */
@@ -43,6 +44,11 @@ sx_status sx_find_split(sx_run *run, sx_search *search, const int32_t *columns, 
 /* The same, for the cuts of one candidate and for the subsets of one category. */
 void sx_try_cuts(sx_search *search, const sx_candidate *candidate, sx_split *best);
 sx_status sx_try_subsets(sx_search *search, int32_t column, sx_split *best);
+
+/* Whether no cut lies within a bin. */
+static inline bool sx_is_whole(const sx_search *search, const sx_binned_column *column, int bin) {
+    return search->between_bins || column->lowest[bin] == column->highest[bin];
+}
 
 /* Gains that differ by less are equal: sums of fractional weights round. */
 static inline double sx_tolerance(const sx_question *question) { return 1e-12 * question->total; }

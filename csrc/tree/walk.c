@@ -40,16 +40,16 @@ sx_side sx_route(const sx_trees *trees, ptrdiff_t at, const sx_matrix *x, ptrdif
 }
 
 /* The node after `at`, both counted from the root; `at` itself if the row ends there. */
-static int32_t next_node(const sx_trees *trees, ptrdiff_t root, int32_t at, const sx_matrix *x,
-                         ptrdiff_t row) {
+__attribute__((noinline)) static int32_t next_node(const sx_trees *trees, ptrdiff_t root,
+                                                   int32_t at, const sx_matrix *x, ptrdiff_t row) {
     sx_node node = trees->nodes[root + at];
     if (node.rule & SX_LEAF) return at;
     sx_side side = sx_route(trees, root + at, x, row);
     return side == SX_UNDECIDED ? at : node.child + (int32_t)side;
 }
 
-/* A node as the fast walk wants it. A leaf sends every value right, to itself. A subset has NaN for its cut, so that
- * one test finds it or a missing value. */
+/* A node as the fast walk wants it. A leaf sends every value right, to itself. A subset has NaN for
+ * its cut, so that one test finds it or a missing value. */
 struct sx_signpost {
     double cut;
     int32_t offset, child;
@@ -130,7 +130,8 @@ static void add_leaves(const prediction *job, ptrdiff_t tree, const int32_t *lea
     }
 }
 
-static sx_status walk_rows(const prediction *job, ptrdiff_t first, ptrdiff_t n, sx_walk_room *room) {
+static sx_status walk_rows(const prediction *job, ptrdiff_t first, ptrdiff_t n,
+                           sx_walk_room *room) {
     ptrdiff_t *rows = SX_TAKE(&room->arena, ptrdiff_t, n);
     int32_t *leaves = job->leaves ? job->leaves + first : SX_TAKE(&room->arena, int32_t, n);
     if (room->arena.failed) return SX_NO_MEMORY;
@@ -148,7 +149,8 @@ static sx_status walk_block(void *data, ptrdiff_t block, int worker) {
     const prediction *job = data;
     ptrdiff_t first = block * job->block_rows;
     sx_walk_room room = {0};
-    sx_status status = walk_rows(job, first, sx_min(job->block_rows, job->x->n_rows - first), &room);
+    sx_status status =
+        walk_rows(job, first, sx_min(job->block_rows, job->x->n_rows - first), &room);
     sx_release(&room.arena);
     return status;
 }
@@ -159,10 +161,12 @@ static sx_status predict(prediction *job) {
     const int64_t *starts = job->trees->starts;
     ptrdiff_t n = job->x->n_rows;
     if (n == 0 || job->first == job->last) return SX_OK;
-    ptrdiff_t n_nodes = (ptrdiff_t)(starts[job->last] - starts[job->first]) / (job->last - job->first);
+    ptrdiff_t n_nodes =
+        (ptrdiff_t)(starts[job->last] - starts[job->first]) / (job->last - job->first);
     ptrdiff_t wanted = sx_min(sx_max(2 * n_nodes, LEAST_BLOCK_ROWS), MOST_BLOCK_ROWS);
     ptrdiff_t n_workers = sx_workers(job->run, n / LEAST_BLOCK_ROWS);
-    job->block_rows = sx_round_up(sx_blocks(n, sx_round_up(sx_blocks(n, wanted), n_workers)), ABREAST);
+    job->block_rows =
+        sx_round_up(sx_blocks(n, sx_round_up(sx_blocks(n, wanted), n_workers)), ABREAST);
     return sx_parallel_for(job->run, sx_blocks(n, job->block_rows), walk_block, job);
 }
 
