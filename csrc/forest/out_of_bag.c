@@ -1,7 +1,7 @@
 #include "forest/forest.h"
 #include "tree/walk.h"
 
-enum { LEAST_CHUNK_WORDS = 16, MOST_CHUNKS = 16, NO_VERDICT = -1 };
+enum { CHUNK_WORDS = 16, MOST_CHUNKS = 16, NO_VERDICT = -1 };
 
 /* Each chunk of rows counts apart what every tree changes, so no sum depends on the threads. */
 typedef struct {
@@ -35,32 +35,32 @@ static void add_vote(const hearing *job, ptrdiff_t root, int32_t leaf, ptrdiff_t
     job->verdicts[row] = verdict;
 }
 
-static sx_status hear_trees(const hearing *job, ptrdiff_t chunk, sx_walk_room *room) {
-    ptrdiff_t *rows = SX_TAKE(&room->arena, ptrdiff_t, 64 * job->chunk_words);
-    int32_t *leaves = SX_TAKE(&room->arena, int32_t, 64 * job->chunk_words);
-    if (room->arena.failed) return SX_NO_MEMORY;
-    ptrdiff_t first = chunk * job->chunk_words,
-              end = sx_min(first + job->chunk_words, job->n_words);
-    ptrdiff_t n_trees = job->trees->n_trees, n_changes = 2 * job->rows->n_classes;
+static sx_status hear_trees(const hearing *job, ptrdiff_t chunk, sx_row_block *block) {
+    const sx_matrix *x = &job->rows->x;
+    ptrdiff_t first = 64 * chunk * job->chunk_words, n_trees = job->trees->n_trees;
+    ptrdiff_t n_rows = sx_min(64 * job->chunk_words, x->n_rows - first);
+    SX_TRY(sx_open_block(block, x, first, n_rows, n_trees));
     for (ptrdiff_t t = 0; t < n_trees; t++) {
         if (sx_stopped(job->run)) return SX_STOPPED;
+        const uint64_t *words = job->left_out + t * job->n_words + first / 64;
         ptrdiff_t n = 0;
-        for (ptrdiff_t word = first; word < end; word++)
-            for (uint64_t bits = job->left_out[t * job->n_words + word]; bits; bits &= bits - 1)
-                rows[n++] = 64 * word + __builtin_ctzll(bits);
-        SX_TRY(sx_find_leaves(job->trees, t, &job->rows->x, rows, n, room, leaves));
-        double *changes = job->changes + (chunk * n_trees + t) * n_changes;
+        for (int32_t word = 0; word < sx_blocks(n_rows, 64); word++)
+            for (uint64_t bits = words[word]; bits; bits &= bits - 1)
+                block->rows[n++] = 64 * word + __builtin_ctzll(bits);
+        SX_TRY(sx_find_leaves(job->trees, t, block, n));
+        double *changes = job->changes + 2 * (chunk * n_trees + t) * job->rows->n_classes;
         for (ptrdiff_t i = 0; i < n; i++)
-            add_vote(job, (ptrdiff_t)job->trees->starts[t], leaves[i], rows[i], changes);
+            add_vote(job, (ptrdiff_t)job->trees->starts[t], block->leaves[i],
+                     first + block->rows[i], changes);
     }
     return SX_OK;
 }
 
 static sx_status hear_chunk(void *job, ptrdiff_t chunk, int worker) {
     (void)worker;
-    sx_walk_room room = {0};
-    sx_status status = hear_trees(job, chunk, &room);
-    sx_release(&room.arena);
+    sx_row_block block;
+    sx_status status = hear_trees(job, chunk, &block);
+    sx_release(&block.arena);
     return status;
 }
 
@@ -81,7 +81,8 @@ sx_status sx_judge_out_of_bag(sx_run *run, const sx_trees *trees, const sx_bagge
                               const uint64_t *left_out, const sx_out_of_bag *results) {
     hearing job = {run, trees, rows, left_out, .sums = results->sums};
     job.n_words = sx_blocks(rows->x.n_rows, 64);
-    job.chunk_words = sx_max(LEAST_CHUNK_WORDS, sx_blocks(job.n_words, MOST_CHUNKS));
+    job.chunk_words =
+        sx_blocks(job.n_words, sx_min(sx_blocks(job.n_words, CHUNK_WORDS), MOST_CHUNKS));
     ptrdiff_t n_chunks = sx_blocks(job.n_words, job.chunk_words);
     sx_arena arena = {0};
     job.verdicts = SX_TAKE(&arena, int32_t, rows->x.n_rows);

@@ -1,15 +1,18 @@
 #include "tree/walk.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     ABREAST = 8,
-    NODES_WORTH_A_ROW = 64, /* putting up as many signposts costs what they save one row */
+    /* Preparing so many costs what the fast walk saves on one row in one tree. */
+    NODES_WORTH_A_WALK = 64,
+    CELLS_WORTH_A_WALK = 64,
     LEAST_BLOCK_ROWS = 256,
-    MOST_BLOCK_ROWS = 32768,
+    MOST_BLOCK_CELLS = 1 << 20,
     TREES_BETWEEN_POLLS = 16,
 };
-_Static_assert(SX_SUBSET == 2 * SX_LEAF, "put_up_signposts reads the two bits as a number");
+static const uint32_t MINUS_INFINITY = 0xff800000;
 
 static sx_side side_of_level(const int32_t *subset, double level) {
     const int32_t *entry = subset + 1;
@@ -48,61 +51,89 @@ __attribute__((noinline)) static int32_t next_node(const sx_trees *trees, ptrdif
     return side == SX_UNDECIDED ? at : node.child + (int32_t)side;
 }
 
-/* A node as the fast walk wants it. A leaf sends every value right, to itself. A subset has NaN for
- * its cut, so that one test finds it or a missing value. */
+/* A node as the fast walk wants it, in single precision. Rounding keeps the order of two values or
+ * makes them equal, so the walk asks `next_node` only on a tie, or on NaN: a missing value, or the
+ * cut of a subset. A leaf sends every value right, to itself. */
 struct sx_signpost {
-    double cut;
-    int32_t offset, child;
+    float cut;
+    uint32_t link; /* the column in the low bits; above them the right child */
 };
 
-static void put_up_signposts(const sx_trees *trees, ptrdiff_t root, ptrdiff_t n_nodes,
-                             ptrdiff_t stride, struct sx_signpost *posts) {
-    for (int32_t i = 0; i < n_nodes; i++) {
-        sx_node node = trees->nodes[root + i];
-        int32_t if_split = !!(node.rule & SX_LEAF) - 1;
-        const double cuts[] = {trees->values[root + i], -INFINITY, NAN, NAN};
-        posts[i] = (struct sx_signpost){cuts[node.rule / (unsigned)SX_LEAF % 4],
-                                        (node.rule & SX_KEY & if_split) * (int32_t)stride,
-                                        (node.child & if_split) | ((i - 1) & ~if_split)};
+static void put_up_signposts(const sx_node *nodes, const double *values, uint32_t n_nodes,
+                             int column_bits, struct sx_signpost *restrict posts) {
+    for (uint32_t i = 0; i < n_nodes; i++) {
+        uint32_t rule = (uint32_t)nodes[i].rule;
+        uint32_t link = ((uint32_t)nodes[i].child + 1) << column_bits | (rule & SX_KEY);
+        float cut = (float)values[i];
+        uint32_t bits, if_leaf = -(rule / SX_LEAF % 2), if_subset = -(rule / SX_SUBSET % 2);
+        memcpy(&bits, &cut, sizeof bits);
+        bits = (bits & ~if_leaf) | (MINUS_INFINITY & if_leaf) | if_subset; /* all ones is NaN */
+        memcpy(&posts[i].cut, &bits, sizeof bits);
+        posts[i].link = (link & ~if_leaf) | (i << column_bits & if_leaf);
     }
 }
 
 /* The rows go in step, so that their loads overlap and no branch depends on the side taken. */
-static void walk_abreast(const sx_trees *trees, ptrdiff_t root, const struct sx_signpost *posts,
-                         const sx_matrix *x, const ptrdiff_t rows[ABREAST], int32_t *leaves) {
-    const double *cells[ABREAST];
-    const struct sx_signpost *at[ABREAST];
-    for (int k = 0; k < ABREAST; k++) cells[k] = sx_cell(x, rows[k], 0), at[k] = posts;
-    for (uintptr_t moved = 1; moved;) {
-        moved = 0;
+static void walk_abreast(const sx_trees *trees, ptrdiff_t root, const sx_row_block *block,
+                         const int32_t *rows, int32_t *leaves) {
+    const struct sx_signpost *posts = block->posts;
+    const int column_bits = block->column_bits;
+    const uint32_t column_mask = (1u << column_bits) - 1;
+    const float *cells[ABREAST];
+    uint32_t at[ABREAST] = {0};
+    for (int k = 0; k < ABREAST; k++) cells[k] = block->cells + rows[k] * block->x->n_columns;
+    for (uint64_t before = 1, sum = 0; sum != before;) { /* positions only ever rise */
+        before = sum, sum = 0;
 #pragma GCC unroll 8
         for (int k = 0; k < ABREAST; k++) {
-            double cell = cells[k][at[k]->offset];
-            uint32_t next = (uint32_t)at[k]->child + !isless(cell, at[k]->cut);
-            if (__builtin_expect(isunordered(cell, at[k]->cut), 0))
-                next = (uint32_t)next_node(trees, root, (int32_t)(at[k] - posts), x, rows[k]);
-            moved |= (uintptr_t)at[k] ^ (uintptr_t)(posts + next);
-            at[k] = posts + next;
+            struct sx_signpost post = posts[at[k]];
+            float cell = cells[k][post.link & column_mask];
+            if (__builtin_expect(islessgreater(cell, post.cut), 1))
+                at[k] = (post.link >> column_bits) - !isgreaterequal(cell, post.cut);
+            else
+                at[k] = (uint32_t)next_node(trees, root, (int32_t)at[k], block->x,
+                                            block->first + rows[k]);
+            sum += at[k];
         }
     }
-    for (int k = 0; k < ABREAST; k++) leaves[k] = (int32_t)(at[k] - posts);
+    for (int k = 0; k < ABREAST; k++) leaves[k] = (int32_t)at[k];
 }
 
-sx_status sx_find_leaves(const sx_trees *trees, ptrdiff_t tree, const sx_matrix *x,
-                         const ptrdiff_t *rows, ptrdiff_t n, sx_walk_room *room, int32_t *leaves) {
+sx_status sx_open_block(sx_row_block *block, const sx_matrix *x, ptrdiff_t first, ptrdiff_t n,
+                        ptrdiff_t n_trees) {
+    ptrdiff_t p = x->n_columns;
+    *block = (sx_row_block){.x = x, .first = first};
+    while ((ptrdiff_t)1 << block->column_bits < p) block->column_bits++;
+    block->rows = SX_TAKE(&block->arena, int32_t, 2 * n);
+    if (n >= ABREAST && p > 0 && p <= n_trees * CELLS_WORTH_A_WALK)
+        block->cells = SX_TAKE(&block->arena, float, n *p);
+    if (block->arena.failed) return SX_NO_MEMORY;
+    block->leaves = block->rows + n;
+    for (int32_t i = 0; i < n; i++) {
+        const double *row = sx_cell(x, first + i, 0);
+        for (ptrdiff_t j = 0; j < p && block->cells; j++)
+            block->cells[i * p + j] = (float)row[j * x->column_stride];
+        block->rows[i] = i;
+    }
+    return SX_OK;
+}
+
+sx_status sx_find_leaves(const sx_trees *trees, ptrdiff_t tree, sx_row_block *block, ptrdiff_t n) {
     ptrdiff_t root = (ptrdiff_t)trees->starts[tree], done = 0;
     ptrdiff_t n_nodes = (ptrdiff_t)trees->starts[tree + 1] - root;
-    ptrdiff_t reach = x->n_columns * sx_max(x->column_stride, -x->column_stride);
-    if (n >= ABREAST && n * NODES_WORTH_A_ROW >= n_nodes && reach <= INT32_MAX) {
-        SX_RESERVE(&room->arena, room->posts, room->n_posts, n_nodes);
-        put_up_signposts(trees, root, n_nodes, x->column_stride, room->posts);
+    if (block->cells && n * NODES_WORTH_A_WALK >= n_nodes &&
+        n_nodes <= UINT32_MAX >> block->column_bits) {
+        SX_RESERVE(&block->arena, block->posts, block->n_posts, n_nodes);
+        put_up_signposts(trees->nodes + root, trees->values + root, (uint32_t)n_nodes,
+                         block->column_bits, block->posts);
         for (; done + ABREAST <= n; done += ABREAST)
-            walk_abreast(trees, root, room->posts, x, rows + done, leaves + done);
+            walk_abreast(trees, root, block, block->rows + done, block->leaves + done);
     }
     for (; done < n; done++) {
+        ptrdiff_t row = block->first + block->rows[done];
         int32_t at = 0;
-        for (int32_t next; (next = next_node(trees, root, at, x, rows[done])) != at;) at = next;
-        leaves[done] = at;
+        for (int32_t next; (next = next_node(trees, root, at, block->x, row)) != at;) at = next;
+        block->leaves[done] = at;
     }
     return SX_OK;
 }
@@ -131,27 +162,25 @@ static void add_leaves(const prediction *job, ptrdiff_t tree, const int32_t *lea
 }
 
 static sx_status walk_rows(const prediction *job, ptrdiff_t first, ptrdiff_t n,
-                           sx_walk_room *room) {
-    ptrdiff_t *rows = SX_TAKE(&room->arena, ptrdiff_t, n);
-    int32_t *leaves = job->leaves ? job->leaves + first : SX_TAKE(&room->arena, int32_t, n);
-    if (room->arena.failed) return SX_NO_MEMORY;
-    for (ptrdiff_t i = 0; i < n; i++) rows[i] = first + i;
+                           sx_row_block *block) {
+    SX_TRY(sx_open_block(block, job->x, first, n, job->last - job->first));
     for (ptrdiff_t t = job->first; t < job->last; t++) {
         if ((t + 1) % TREES_BETWEEN_POLLS == 0 && sx_stopped(job->run)) return SX_STOPPED;
-        SX_TRY(sx_find_leaves(job->trees, t, job->x, rows, n, room, leaves));
-        if (job->sums) add_leaves(job, t, leaves, n, job->sums + first * job->n_outputs);
+        SX_TRY(sx_find_leaves(job->trees, t, block, n));
+        if (job->sums) add_leaves(job, t, block->leaves, n, job->sums + first * job->n_outputs);
     }
+    if (job->leaves) memcpy(job->leaves + first, block->leaves, (size_t)n * sizeof *job->leaves);
     return SX_OK;
 }
 
-static sx_status walk_block(void *data, ptrdiff_t block, int worker) {
+static sx_status walk_block(void *data, ptrdiff_t task, int worker) {
     (void)worker;
     const prediction *job = data;
-    ptrdiff_t first = block * job->block_rows;
-    sx_walk_room room = {0};
+    ptrdiff_t first = task * job->block_rows;
+    sx_row_block block;
     sx_status status =
-        walk_rows(job, first, sx_min(job->block_rows, job->x->n_rows - first), &room);
-    sx_release(&room.arena);
+        walk_rows(job, first, sx_min(job->block_rows, job->x->n_rows - first), &block);
+    sx_release(&block.arena);
     return status;
 }
 
@@ -163,7 +192,8 @@ static sx_status predict(prediction *job) {
     if (n == 0 || job->first == job->last) return SX_OK;
     ptrdiff_t n_nodes =
         (ptrdiff_t)(starts[job->last] - starts[job->first]) / (job->last - job->first);
-    ptrdiff_t wanted = sx_min(sx_max(2 * n_nodes, LEAST_BLOCK_ROWS), MOST_BLOCK_ROWS);
+    ptrdiff_t wanted =
+        sx_max(sx_min(n_nodes, MOST_BLOCK_CELLS / sx_max(job->x->n_columns, 1)), LEAST_BLOCK_ROWS);
     ptrdiff_t n_workers = sx_workers(job->run, n / LEAST_BLOCK_ROWS);
     job->block_rows =
         sx_round_up(sx_blocks(n, sx_round_up(sx_blocks(n, wanted), n_workers)), ABREAST);

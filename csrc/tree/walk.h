@@ -14,17 +14,26 @@ sx_side sx_side_of(int32_t rule, double value, const int32_t *levels, double x);
  * SX_UNDECIDED if the row ends there. */
 sx_side sx_route(const sx_trees *trees, ptrdiff_t at, const sx_matrix *x, ptrdiff_t row);
 
-/* Working memory for one thread. Start with {0}, and release the arena at the end. */
+/* Consecutive rows of x that one thread takes through trees. */
 typedef struct {
+    const sx_matrix *x;
+    ptrdiff_t first;
+    int32_t *rows; /* those to walk, counted from `first`; at the start, all */
+    int32_t *leaves;
+    float *cells;
+    int column_bits;
     struct sx_signpost *posts;
     ptrdiff_t n_posts;
     sx_arena arena;
-} sx_walk_room;
+} sx_row_block;
 
-/* Gives the node of one tree, counted from its root, at which each of n rows ends.
- * Fastest when there are more rows than nodes. */
-sx_status sx_find_leaves(const sx_trees *trees, ptrdiff_t tree, const sx_matrix *x,
-                         const ptrdiff_t *rows, ptrdiff_t n, sx_walk_room *room, int32_t *leaves);
+/* Prepares n rows for n_trees trees. Release block->arena afterwards, whatever the status. */
+sx_status sx_open_block(sx_row_block *block, const sx_matrix *x, ptrdiff_t first, ptrdiff_t n,
+                        ptrdiff_t n_trees);
+
+/* Sets block->leaves to the nodes, counted from the tree's root, at which the first n of
+ * block->rows end. */
+sx_status sx_find_leaves(const sx_trees *trees, ptrdiff_t tree, sx_row_block *block, ptrdiff_t n);
 
 /* Adds the leaves that each row reaches in the trees from `first` up to `last`, in that order, to
  * sums[row * n_outputs + key]. Requires trees without surrogates. */
