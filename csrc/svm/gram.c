@@ -79,8 +79,9 @@ sx_status sx_gram_open(sx_gram *gram, sx_run *run, sx_arena *arena, const sx_ker
         .sources = SX_TAKE(arena, const void *, most_rows),
         .rows = SX_TAKE(arena, void *, most_rows),
     };
-    bool worth_caching = kernel->kind != SX_LINEAR;
-    sx_cache_open(&gram->cache, arena, n, n * loops->size, worth_caching ? cache_bytes : 0, depth);
+    /* Among few points in many columns, cached rows are the cheaper way. */
+    gram->merges = kernel->kind == SX_LINEAR && n > 4 * depth;
+    sx_cache_open(&gram->cache, arena, n, n * loops->size, gram->merges ? 0 : cache_bytes, depth);
     if (arena->failed) return SX_NO_MEMORY;
 
     sx_gram_widen(gram, n);
@@ -230,7 +231,6 @@ static sx_status add_spans(sx_run *run, sum_request request) {
     return share(run, work, sx_blocks(length, request.span), add_span, &request);
 }
 
-/* Under the linear kernel a sum of rows is the row of a sum of points. */
 static void merge_points(sx_gram *gram, const ptrdiff_t *positions, const double *factors,
                          ptrdiff_t n) {
     double *total = memset(lone_point(gram, 0), 0, (size_t)gram->depth * sizeof(double));
@@ -261,7 +261,7 @@ static sx_status admit_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positio
 sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
                            const double *factors, ptrdiff_t n, ptrdiff_t begin, ptrdiff_t end,
                            double *sums) {
-    if (gram->kernel.kind == SX_LINEAR) {
+    if (gram->merges) {
         merge_points(gram, positions, factors, n);
         return add_spans(run, (sum_request){gram, &(double){1}, 1, begin, end, sums, 0});
     }

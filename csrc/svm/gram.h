@@ -14,6 +14,7 @@ typedef struct {
     char *panels, *block_panels;
     char *lone_points; /* all of them again if they are float32; else room for a request's */
     sx_cache cache;
+    bool merges; /* a sum of rows is found as the row of a sum of points */
 
     /* Room for one request. */
     char *scratch;

@@ -180,17 +180,17 @@ class SVM(Classifier):
         slack = np.zeros((data.n_given, data.n_classes - 1))
         slack[data.origin] = solution.slack.T
         linear = problem.kernel.kind == "linear"
+        squared_norm, objective = solution.norms_and_objectives()
         with np.errstate(divide="ignore", over="ignore"):
-            squared_norm = (
-                np.square(machines.vectors).sum(axis=1) if linear else solution.squared_norm
-            )
+            if linear:
+                squared_norm = np.square(machines.vectors).sum(axis=1)
             margin = 1 / np.sqrt(np.maximum(squared_norm, 0))
         two = data.n_classes == 2
         self.C_, self.gamma_ = solution.cost, problem.kernel.gamma
         self.support_ = data.origin[support]
         self.dual_coef_ = solution.coefficient[:, support]
         self.intercept_ = solution.intercept.copy()
-        self.objective_ = float(solution.objective[0]) if two else solution.objective
+        self.objective_ = float(objective[0]) if two else objective
         self.margin_ = float(margin[0]) if two else margin
         self.slack_ = slack.ravel() if two else slack
         if linear:
@@ -331,9 +331,9 @@ def _decide_training(
     """Return a row of classes for each solution, from the solver's own scores where they tell."""
     y, n_classes = problem.data.y, problem.data.n_classes
     decide = _decider(solutions, n_classes)
-    agreement = np.stack([solution.agreement for solution in solutions])
     if n_classes == 2:
-        return decide((agreement[:, 0] * (2 * y - 1)).T).T
+        return decide(np.column_stack([solution.score[0] for solution in solutions])).T
+    agreement = np.stack([solution.agreement for solution in solutions])
     # A row that wins all its contests wins the vote.
     doubtful = np.flatnonzero((agreement <= 0).any(axis=(0, 1)) | (problem.folds is not None))
     decided = np.tile(y.astype(np.intp), (len(solutions), 1))

@@ -18,11 +18,11 @@ from separatrix._core.runtime import Run
 from separatrix._core.svm import Dual
 from separatrix.evaluation.sigmoid import fit_sigmoid
 from separatrix.svm.kernel import Kernel
-from separatrix.svm.pairs import count_pairs
+from separatrix.svm.pairs import count_pairs, pair_of_contest
 
 _LEAST_STEPS, _STEPS_PER_ROW = 2_000_000, 2000
-# From this many rows on, one pair can keep several threads busy.
-_LARGE_PAIR = 4096
+# A small pair is mostly Python's work, which threads cannot share. A large one keeps several busy.
+_SMALL_PAIR_WORK, _LARGE_PAIR_CELLS = 500_000, 1_000_000
 _MOST_TASKS = 256
 # For a bound times k(x, x). A radial kernel's matrix has full rank, which keeps more costs easy.
 _EASY_BOUND, _EASY_RADIAL_BOUND = 30, 1000
@@ -64,18 +64,76 @@ class Solution:
 
     def __init__(self, cost: float, problem: Problem) -> None:
         n_rows, n_classes = problem.data.n_rows, problem.data.n_classes
-        self.cost = cost
-        # By contest and row: y alpha, y f(x), and its shortfall from 1.
-        self.coefficient, self.agreement, self.slack = np.empty((3, n_classes - 1, n_rows))
+        self.cost, self.problem = cost, problem
+        # By contest and row: y alpha, and f(x).
+        self.coefficient, self.score = np.empty((2, n_classes - 1, n_rows))
         # By pair.
         n_pairs = count_pairs(n_classes)
-        self.intercept, self.squared_norm, self.objective, self.gap = np.empty((4, n_pairs))
+        self.intercept, self.gap = np.empty((2, n_pairs))
         self.sigmoid = None if problem.folds is None else np.zeros((n_pairs, 2))
         self.single = np.zeros(n_pairs, dtype=bool)
 
+    @cached_property
+    def agreement(self) -> Floats:
+        """By contest and row, y f(x)."""
+        y = self.problem.data.y
+        return np.where(np.arange(len(self.score))[:, np.newaxis] < y, self.score, -self.score)
+
+    @cached_property
+    def slack(self) -> Floats:
+        """By contest and row. Short of the bound, a shortfall is only the solver's tolerance."""
+        shortfall = 1 - self.agreement
+        at_bound = np.abs(self.coefficient) >= self.cost * self.problem.weight
+        return np.where(shortfall > np.where(at_bound, 0, 2 * self.problem.tolerance), shortfall, 0)
+
+    def norms_and_objectives(self) -> tuple[Floats, Floats]:
+        """Return each pair's squared norm of w, and its dual objective."""
+        data = self.problem.data
+        contests, rows = np.nonzero(self.coefficient)
+        pairs = pair_of_contest(data.y[rows], contests, data.n_classes)
+        coefficient = self.coefficient[contests, rows]
+        products = coefficient * (self.score[contests, rows] - self.intercept[pairs])
+        squared_norm = np.bincount(pairs, products, len(self.gap))
+        return squared_norm, squared_norm / 2 - np.bincount(
+            pairs, np.abs(coefficient), len(self.gap)
+        )
+
 
 def solve(problem: Problem, costs: Sequence[float], job: Job) -> list[Solution]:
-    """Return a solution per cost. Each starts from the one before, so they should ascend."""
+    """Return a solution per cost. Each starts from the one before, so they must ascend."""
+    _check_size(problem, costs)
+    n_classes = problem.data.n_classes
+    solutions = [Solution(cost, problem) for cost in costs]
+    pairs = np.column_stack([np.arange(count_pairs(n_classes)), *np.triu_indices(n_classes, 1)])
+
+    def solve_pairs(some: Indices, cache_bytes: float, run: Run) -> None:
+        for pair, first, second in some.tolist():
+            _Pair(problem, first, second, cache_bytes, run).fill(solutions, pair)
+
+    def solve_beside_others(some: Indices) -> None:
+        with Job(1) as run:
+            solve_pairs(some, problem.cache_bytes / min(job.n_threads, len(pairs)), run)
+
+    if _gives_each_thread_a_pair(problem, job.n_threads):
+        sizes = np.bincount(problem.data.y)[pairs[:, 1:]].sum(axis=1)
+        tasks = np.array_split(pairs[np.argsort(-sizes)], min(len(pairs), _MOST_TASKS))
+        job.expect(len(tasks), "pairs" if len(tasks) == len(pairs) else "batches")
+        map_on_threads(solve_beside_others, tasks, job)
+    else:
+        solve_pairs(pairs, problem.cache_bytes, job)
+    return solutions
+
+
+def _gives_each_thread_a_pair(problem: Problem, n_threads: int) -> bool:
+    n_classes, width = problem.data.n_classes, problem.kernel.design.width
+    rows_per_pair = 2 * problem.data.n_rows / n_classes
+    if n_classes == 2 or rows_per_pair**2 * width < _SMALL_PAIR_WORK:
+        return False
+    # The pairs in progress must not hold more than a copy of X between them, unless that is little.
+    return n_classes >= 2 * n_threads or rows_per_pair * (width + 256) < _LARGE_PAIR_CELLS
+
+
+def _check_size(problem: Problem, costs: Sequence[float]) -> None:
     n_rows, n_classes = problem.data.n_rows, problem.data.n_classes
     limits.check_cells(
         "The dual coefficients", n_rows, len(costs) * (n_classes - 1), "Use fewer rows or classes."
@@ -87,27 +145,6 @@ def solve(problem: Problem, costs: Sequence[float], job: Job) -> list[Solution]:
                 f"C times the weights runs from {least:g} to {most:g}, past the limits of "
                 f"{1 / _MOST_BOUND:g} and {_MOST_BOUND:g}. For the hard margin use C=inf."
             )
-    solutions = [Solution(cost, problem) for cost in costs]
-    pairs = np.column_stack([np.arange(count_pairs(n_classes)), *np.triu_indices(n_classes, 1)])
-    # Pairs in progress must not hold more than a copy of X between them.
-    few_and_large = n_classes < 2 * job.n_threads and 2 * n_rows > _LARGE_PAIR * n_classes
-    if n_classes == 2 or few_and_large:
-        for pair, first, second in pairs:
-            _Pair(problem, first, second, problem.cache_bytes, job).fill(solutions, pair)
-        return solutions
-
-    cache_bytes = problem.cache_bytes / min(job.n_threads, len(pairs))
-
-    def solve_pairs(some: Indices) -> None:
-        with Job(1) as run:
-            for pair, first, second in some:
-                _Pair(problem, first, second, cache_bytes, run).fill(solutions, pair)
-
-    sizes = np.bincount(problem.data.y)[pairs[:, 1:]].sum(axis=1)
-    tasks = np.array_split(pairs[np.argsort(-sizes)], min(len(pairs), _MOST_TASKS))
-    job.expect(len(tasks), "pairs" if len(tasks) == len(pairs) else "batches")
-    map_on_threads(solve_pairs, tasks, job)
-    return solutions
 
 
 class _Fit(NamedTuple):
@@ -127,27 +164,22 @@ class _Pair:
         self.problem, self.first, self.second = problem, first, second
         self.cache_bytes, self.run = cache_bytes, run
         self.rows = np.concatenate([problem.rows_by_class[first], problem.rows_by_class[second]])
-        later = problem.data.y[self.rows] == second
-        self.y = np.where(later, 1.0, -1.0)
-        self.contest = np.where(later, first, second - 1)
+        self.y = np.ones(len(self.rows))
+        self.y[: len(problem.rows_by_class[first])] = -1
         self.weight = problem.weight[self.rows]
         self.single = problem.kernel.is_radial
         self.dual = self._open()
 
     def fill(self, solutions: list[Solution], pair: int) -> None:
         costs = [solution.cost for solution in solutions]
-        tolerance, scores = self.problem.tolerance, []
+        earlier, later = (self.problem.rows_by_class[c] for c in (self.first, self.second))
+        scores = []
         for solution, fit in zip(solutions, self._along(costs, self.weight), strict=True):
-            squared_norm = fit.coefficient @ (fit.score - fit.intercept)
-            solution.coefficient[self.contest, self.rows] = fit.coefficient
-            solution.agreement[self.contest, self.rows] = self.y * fit.score
-            # Short of the bound, any shortfall is only the solver's tolerance.
-            unmet = (np.abs(fit.coefficient) >= solution.cost * self.weight) | (fit.gap > tolerance)
-            solution.slack[self.contest, self.rows] = np.maximum(1 - self.y * fit.score, 0) * unmet
-            solution.intercept[pair] = fit.intercept
-            solution.squared_norm[pair] = squared_norm
-            solution.objective[pair] = squared_norm / 2 - fit.coefficient @ self.y
-            solution.gap[pair], solution.single[pair] = fit.gap, fit.single
+            for kept, found in (solution.coefficient, fit.coefficient), (solution.score, fit.score):
+                kept[self.second - 1][earlier] = found[: len(earlier)]
+                kept[self.first][later] = found[len(earlier) :]
+            solution.intercept[pair], solution.gap[pair] = fit.intercept, fit.gap
+            solution.single[pair] = fit.single
             scores.append(fit.score)
         if self.problem.folds is not None:
             self._hold_out(costs, scores, self.problem.folds[self.rows])
