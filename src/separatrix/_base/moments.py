@@ -35,7 +35,8 @@ def column_moments(X: Floats, weight: Floats, divisor: float) -> tuple[Floats, F
     offset = sum(weight[rows] @ scaled(rows) for rows in blocks) / weight.sum()
     squares = sum(weight[rows] @ np.square(scaled(rows) - offset) for rows in blocks)
     constant = low == high
-    spread = np.sqrt(squares / divisor) * unit
+    with np.errstate(over="ignore"):  # values at both ends of float64 can spread wider than it
+        spread = np.minimum(np.sqrt(squares / divisor) * unit, np.finfo(np.float64).max)
     return np.where(constant, low, middle + offset * unit), np.where(constant, 0.0, spread)
 
 
