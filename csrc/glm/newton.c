@@ -79,7 +79,8 @@ static sx_status iterate(search *s, const sx_newton_settings *settings) {
         promise = sx_dense_kernels_at(s->run->level)->dot(s->gradient, s->step, s->factor.size);
         bool flat = promise < settings->tolerance;
         fit->settled = flat && step_is_short(s);
-        fit->converged = fit->settled || (flat && promise > before / 10);
+        fit->converged =
+            fit->settled || (flat && promise > before / 10) || s->objective < settings->enough;
         if (fit->converged || fit->n_steps >= settings->most_steps) break;
         SX_TRY(take_step(s, &moving));
         sx_advance(s->run, 1);

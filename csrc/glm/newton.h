@@ -12,6 +12,7 @@ typedef struct {
     /* The search ends when a step promises less than this fall, and either is short or promises
      * nearly as much as the one before. Steps that stay long are the mark of separation. */
     double tolerance;
+    double enough; /* it also ends when the objective is below this */
     int most_steps;
 } sx_newton_settings;
 

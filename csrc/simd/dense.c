@@ -4,6 +4,7 @@
 
 /* A block of products is PANEL rows by up to WIDEST vectors: 12 sums, in 16 registers. */
 enum { LANES = SX_F64_LANES, PANEL = 4, WIDEST = 3, GROUP = 4 };
+enum { ROWS_AHEAD = 8 };
 
 SX_INLINE sx_f64v load_every(ptrdiff_t step, const double *from) {
     if (step == 1) return sx_load_f64(from);
@@ -12,8 +13,16 @@ SX_INLINE sx_f64v load_every(ptrdiff_t step, const double *from) {
     return values;
 }
 
+/* The processor cannot foresee rows that lie apart, as those of a sample do. */
+SX_INLINE void fetch_ahead(const sx_matrix *x, ptrdiff_t row) {
+    if (x->column_stride != 1 || x->row_stride == x->n_columns) return;
+    for (ptrdiff_t j = 0; row + ROWS_AHEAD < x->n_rows && j < x->n_columns; j += SX_PADDING)
+        __builtin_prefetch(sx_cell(x, row + ROWS_AHEAD, j));
+}
+
 static void centre_row(const sx_matrix *x, ptrdiff_t row, const double *shift, const double *scale,
                        double *to) {
+    fetch_ahead(x, row);
     const double *from = sx_cell(x, row, 0);
     ptrdiff_t n = x->n_columns, step = x->column_stride, j = 0;
     for (; j + LANES <= n; j += LANES) {

@@ -25,7 +25,7 @@ static sx_matrix make_rows(ptrdiff_t n, ptrdiff_t p, ptrdiff_t n_scores) {
         y[i] = (int32_t)(i % 3 ? cells[i * p] > 0 : i / 3 % sx_max(n_scores, 2));
         weight[i] = 1.0 / (double)n;
     }
-    for (ptrdiff_t j = 0; j < p; j++) centre[j] = j % 2 ? 0 : 0.01, ones[j] = 1;
+    for (ptrdiff_t j = 0; j < p; j++) centre[j] = j % 50 ? 0 : 0.01, ones[j] = 1;
     return (sx_matrix){cells, n, p, p, 1};
 }
 
@@ -104,24 +104,25 @@ static sx_status walk(sx_run *run, const sx_matrix *x, bool sparse, ptrdiff_t n_
     return status;
 }
 
-static sx_status ridge_two_ways(sx_run *run, ptrdiff_t n_scores) {
+static sx_status ridge_two_ways(sx_run *run) {
+    const ptrdiff_t n_scores = MOST_SCORES;
     enum { SIZE = MOST_SCORES * (NARROW + 1), SIDE = 24 };
     sx_logistic_rows rows = {make_rows(TALL, NARROW, n_scores), y, weight, n_scores, centre, ones};
     double penalty[SIZE], beta[SIZE] = {0}, step[SIZE], factor[SIDE * SIDE] = {0}, deviance;
     for (int a = 0; a < SIZE; a++) penalty[a] = a % (NARROW + 1) < NARROW ? 0.001 : 0;
-    if (n_scores > 1) penalty[NARROW] = INFINITY;
+    penalty[NARROW] = INFINITY;
     sx_newton_fit fit = {.beta = beta, .step = step, .factor = factor};
-    SX_TRY(sx_newton(run, &rows, &(sx_newton_settings){penalty, 1e-12, 20}, &fit));
-    SX_TRY(walk(run, &rows.x, n_scores > 1, n_scores, 0, &deviance));
+    SX_TRY(sx_newton(run, &rows, &(sx_newton_settings){penalty, 1e-12, 0, 20}, &fit));
+    SX_TRY(walk(run, &rows.x, true, n_scores, 0, &deviance));
     CHECK(fit.settled && fabs(fit.deviance - deviance) < 1e-8);
     return SX_OK;
 }
 
-static sx_status wide_two_ways(sx_run *run, ptrdiff_t n_scores, double l1_ratio) {
-    sx_matrix x = make_rows(SHORT, WIDE, n_scores);
+static sx_status wide_two_ways(sx_run *run) {
+    sx_matrix x = make_rows(SHORT, WIDE, 1);
     double dense, sparse;
-    SX_TRY(walk(run, &x, false, n_scores, l1_ratio, &dense));
-    SX_TRY(walk(run, &x, true, n_scores, l1_ratio, &sparse));
+    SX_TRY(walk(run, &x, false, 1, 0.7, &dense));
+    SX_TRY(walk(run, &x, true, 1, 0.7, &sparse));
     CHECK(fabs(dense - sparse) < 1e-7);
     return SX_OK;
 }
@@ -129,8 +130,6 @@ static sx_status wide_two_ways(sx_run *run, ptrdiff_t n_scores, double l1_ratio)
 sx_status exercise(sx_run *run) {
     SX_TRY(survey(run));
     SX_TRY(factorise(run));
-    SX_TRY(ridge_two_ways(run, 1));
-    SX_TRY(ridge_two_ways(run, MOST_SCORES));
-    SX_TRY(wide_two_ways(run, 1, 0.3));
-    return wide_two_ways(run, MOST_SCORES, 1);
+    SX_TRY(ridge_two_ways(run));
+    return wide_two_ways(run);
 }

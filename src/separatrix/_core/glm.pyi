@@ -29,5 +29,6 @@ def newton(
     start: _Floats,
     penalty: _Floats,
     tolerance: float,
+    enough: float,
     most_steps: int,
 ) -> tuple[_Floats, _Floats, _Floats, float, int, bool, bool]: ...

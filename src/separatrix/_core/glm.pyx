@@ -47,7 +47,7 @@ cdef extern from "glm/newton.h" nogil:
         const double *scale
     ctypedef struct sx_newton_settings:
         const double *penalty
-        double tolerance
+        double tolerance, enough
         int most_steps
     ctypedef struct sx_newton_fit:
         double *beta
@@ -156,6 +156,7 @@ def newton(
     const double[:, ::1] start not None,
     const double[:, ::1] penalty not None,
     double tolerance,
+    double enough,
     int most_steps,
 ):
     """Return the fields of sx_newton_fit. `start` and `penalty` have a row per score."""
@@ -171,7 +172,9 @@ def newton(
     cdef sx_logistic_rows rows = sx_logistic_rows(
         as_matrix(x), &y[0], &weight[0], n_scores, &centre[0], &scale[0]
     )
-    cdef sx_newton_settings settings = sx_newton_settings(&penalty[0, 0], tolerance, most_steps)
+    cdef sx_newton_settings settings = sx_newton_settings(
+        &penalty[0, 0], tolerance, enough, most_steps
+    )
     cdef sx_newton_fit fit = sx_newton_fit(
         &beta[0, 0], &step[0, 0], &factor[0, 0], 0, 0, False, False
     )

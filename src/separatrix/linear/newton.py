@@ -17,6 +17,9 @@ from separatrix.linear.separation import separating_columns, warn_of_separation
 # enough to prove it; the second is the limit of float64.
 _FLAT, _FLAT_TO_ROUNDING = 1e-11, 1e-16
 _MOST_STEPS = 100
+# A deviance of this much of the least weight gives every row's class a probability above 0.95. The
+# classes are then separated, and more steps would only make the coefficients larger.
+_ALL_PARTED = 0.1
 # Below this, rounding could have made a long step look short.
 _TRUSTED_REMAINDER = 1e-9
 # Keeps the estimate from a sample finite where only the sample is separated.
@@ -46,9 +49,10 @@ def newton(
 ) -> NewtonFit:
     """Minimise the deviance plus sum(penalty * beta^2). An infinite penalty holds its start."""
     rows = problem.X, problem.y, problem.weight, problem.centre, problem.scale
-    return NewtonFit(
-        *glm.newton(run, *rows, start, penalty, flat * problem.null_deviance, most_steps)
-    )
+    unpenalised = not penalty[np.isfinite(penalty)].any()
+    enough = _ALL_PARTED * min(1.0, problem.weight.min()) if unpenalised else 0.0
+    stops = flat * problem.null_deviance, enough, most_steps
+    return NewtonFit(*glm.newton(run, *rows, start, penalty, *stops))
 
 
 def penalty_matrix(problem: Problem, by_column: Floats) -> Floats:
