@@ -17,10 +17,11 @@ static void read_column(const sx_basis *basis, ptrdiff_t j, const sx_matrix *x, 
     const double *from = sx_cell(x, first_row, basis->column[j]);
     /* In halves, since the difference may overflow. */
     double anchor = basis->anchor[j] / 2, scale = basis->scale[j] * 2;
+    ptrdiff_t step = x->row_stride;
+    for (ptrdiff_t i = 0; i < n_rows; i++) u[i] = from[i * step];
+    for (ptrdiff_t i = n_rows; i < ROWS; i++) u[i] = 0;
     for (ptrdiff_t i = 0; i < ROWS; i += LANES) {
-        sx_f64v v = {0};
-        for (int lane = 0; lane < LANES; lane++)
-            v[lane] = from[sx_min(i + lane, n_rows - 1) * x->row_stride];
+        sx_f64v v = sx_load_f64(u + i);
         v = sx_min_f64((v / 2 - anchor) * scale, sx_splat_f64(LARGEST_INPUT));
         sx_store_f64(u + i, sx_max_f64(v, sx_splat_f64(-LARGEST_INPUT)));
     }
@@ -45,26 +46,20 @@ static void add_linear_group(const sx_basis *basis, ptrdiff_t group, const sx_ma
 static void add_smooth(const double *u, const double *knots, ptrdiff_t n_knots,
                        const double *pieces, ptrdiff_t first_column, sx_runs *rows) {
     int64_t piece[ROWS];
-    double distance[ROWS];
-    for (ptrdiff_t i = 0; i < ROWS; i += LANES) {
-        sx_f64v at = sx_load_f64(u + i), origin = sx_splat_f64(knots[0]);
-        sx_i64v passed = {0};
-        for (ptrdiff_t k = 0; k < n_knots; k++) {
-            sx_i64v beyond = at >= knots[k];
-            passed -= beyond;
-            origin = sx_select_f64(beyond, sx_splat_f64(knots[k]), origin);
-        }
-        sx_store_i64(piece + i, passed);
-        sx_store_f64(distance + i, at - origin);
+    for (ptrdiff_t i = 0; i < ROWS; i += 4 * LANES) {
+        sx_i64v passed[4] = {{0}};
+        for (ptrdiff_t k = 0; k < n_knots; k++)
+            for (int v = 0; v < 4; v++) passed[v] -= sx_load_f64(u + i + v * LANES) >= knots[k];
+        memcpy(piece + i, passed, sizeof passed);
     }
     double *values = rows->values;
     int32_t *first = rows->first;
     for (ptrdiff_t i = 0, n = rows->n_rows, n_slots = rows->n_slots; i < n; i++) {
-        ptrdiff_t slot = i * n_slots + rows->count[i];
+        ptrdiff_t slot = i * n_slots + rows->count[i], knot = sx_max(piece[i] - 1, 0);
         const double *c = pieces + 16 * piece[i];
-        double z = distance[i];
+        double z = u[i] - knots[knot];
         rows->count[i] += u[i] != 0;
-        first[slot] = (int32_t)(first_column + sx_min(sx_max(piece[i] - 1, 0), n_knots - 2));
+        first[slot] = (int32_t)(first_column + sx_min(knot, n_knots - 2));
         FOUR(values + 4 * slot) =
             FOUR(c) + z * (FOUR(c + 4) + z * (FOUR(c + 8) + z * FOUR(c + 12)));
     }

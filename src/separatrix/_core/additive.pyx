@@ -1,7 +1,12 @@
-"""The passes over an additive model's rows; csrc/additive states the contracts."""
+"""The passes over an additive model's rows; csrc/additive states the contracts.
 
+Also Cholesky's method, since SciPy's Python wrappers of it hold the GIL.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t
+from scipy.linalg.cython_lapack cimport dlauum, dpotrf, dtrtri
 
 from separatrix._core.runtime cimport Run, as_matrix, sx_matrix, sx_run, sx_status
 
@@ -153,3 +158,30 @@ cdef class Likelihood:
             )
         run.check(status)
         return result
+
+
+cdef int side_of(const double[::1, :] matrix) except -1:
+    if not 0 < matrix.shape[0] == matrix.shape[1] < 2**15:
+        raise ValueError("The matrix must be square, and neither empty nor huge.")
+    return <int>matrix.shape[0]
+
+
+def factorise_in_place(double[::1, :] matrix not None):
+    """Replace the lower triangle by Cholesky's factor, and return whether it has one."""
+    cdef int n = side_of(matrix), failed = 0
+    with nogil:
+        dpotrf("L", &n, &matrix[0, 0], &n, &failed)
+    return not failed
+
+
+def invert_in_place(double[::1, :] factor not None):
+    """Replace a lower Cholesky factor by the whole inverse of the matrix that it came from."""
+    cdef int n = side_of(factor), failed = 0, i, j
+    with nogil:
+        dtrtri("L", "N", &n, &factor[0, 0], &n, &failed)
+    PyErr_CheckSignals()
+    with nogil:
+        dlauum("L", &n, &factor[0, 0], &n, &failed)
+        for j in range(n):
+            for i in range(j):
+                factor[i, j] = factor[j, i]

@@ -15,6 +15,8 @@ def bounded_step(gradient: Floats, curvature: Floats, lowest: Floats, highest: F
     """
     step = np.zeros_like(gradient)
     free = np.flatnonzero(np.minimum(gradient * lowest, gradient * highest) < -_NEGLIGIBLE_GAIN)
+    if len(free) == 0:
+        return step
     values, vectors = np.linalg.eigh(curvature[free][:, free])
     inverse = vectors / np.maximum(np.abs(values), _LEAST_CURVATURE) @ vectors.T
     step[free] = _follow_bounds(-inverse @ gradient[free], inverse, lowest[free], highest[free])

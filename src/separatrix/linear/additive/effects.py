@@ -41,7 +41,7 @@ class AdditiveEffects(Stored):
             linear_errors=np.sqrt(covariance.diagonal()[linear]),
             covariances=[block @ covariance[own, own] @ block.T for block, own in blocks],
             intercept=float(origin @ fit.coef),
-            intercept_error=float(np.sqrt(max(0, origin @ covariance @ origin))),
+            intercept_error=max(0.0, float(origin @ covariance @ origin)) ** 0.5,
             deviance=fit.deviance,
             null_deviance=null_deviance,
             working_reml=working_reml,

@@ -8,6 +8,7 @@ from separatrix.linear.additive.irls import Fit, TwoClasses, factorise, invert
 # A slope's share of the penalty in its curvature: some 1e-10 as a rule, 0.05 under separation.
 _HELD_BY_RIDGE = 1e-3
 _LONG_MOVE = 0.25
+_NO_PART = 1e-4
 
 
 def linear_test(fit: Fit, own: Indices) -> tuple[float, float, float]:
@@ -29,7 +30,7 @@ def smooth_test(fit: Fit, own: slice, means: Floats) -> tuple[float, float, floa
     covariance, penalty, information = fit.covariance, fit.penalty, fit.information
     size = len(means)
     edf = float(size - covariance.diagonal()[own] @ penalty[own])
-    rank = min(max(1.0, size - penalty[own] @ np.square(covariance[own]) @ penalty), size)
+    rank = min(max(1.0, size - float(penalty[own] @ np.square(covariance[own]) @ penalty)), size)
     crossed = np.outer(information[0, own] - information[0, 0] * means / 2, means)
     z, root = _whiten(fit.coef[own], covariance[own, own])
     spread = root.T @ (information[own, own] - crossed - crossed.T) @ root
@@ -37,6 +38,8 @@ def smooth_test(fit: Fit, own: slice, means: Floats) -> tuple[float, float, floa
 
     whole, part = int(rank), rank % 1
     statistic = float(np.square(z[:whole]).sum() + part * z[whole] ** 2)
+    if part < _NO_PART:
+        return edf, statistic, float(chdtrc(whole, statistic))
     # The last two components are coupled, with an arbitrary sign: both are tried.
     coupling = np.sqrt(2 * part * (1 - part)) * z[whole - 1] * z[whole]
     both = np.maximum(statistic + np.array([-coupling, coupling]), 0)

@@ -1,19 +1,17 @@
 """Penalised IRLS: the coefficients that minimise the deviance plus a given diagonal penalty."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from separatrix._base.job import Job
 from separatrix._base.types import Floats, Mask
-from separatrix._core.additive import Likelihood
+from separatrix._core.additive import Likelihood, factorise_in_place, invert_in_place
 from separatrix.linear.additive.coordinates import Coordinates
 
-_MOST_STEPS = 200
-# The line search's shortest step, and how closely it places every row's log-odds.
-_LEAST_SHARE, _FINE = 1e-20, 0.1
+_MOST_STEPS, _MOST_BISECTIONS = 200, 50
+_FINE = 0.5  # how closely the line search places every row's log-odds
 # The gain that Newton's method still expects at the end, as a share of the null deviance.
 _TOLERANCE = 1e-16
 _ROUNDING = 1e-13
@@ -21,7 +19,7 @@ _ROUNDING = 1e-13
 _GOOD_SHRINKAGE = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fit:
     """The likelihood at some coefficients, with a penalty on their squares."""
 
@@ -31,22 +29,27 @@ class Fit:
     information: Floats
     penalty: Floats
     factor: Floats  # Cholesky's, lower, of the information plus the penalty
-    up_to_date: bool = True  # or else the information is that of earlier coefficients
+    drift: float = 0.0  # the gains of the steps since the information was computed
     converged: bool = True
+    _covariance: Floats | None = field(default=None, init=False)
 
     @property
     def penalised_deviance(self) -> float:
         return self.deviance + float(self.penalty @ np.square(self.coef))
 
-    @cached_property
+    @property
     def covariance(self) -> Floats:
         """The posterior covariance: the inverse of the information plus the penalty."""
-        return invert(self.factor)
+        # Not a cached_property: in Python 3.11 all instances share its lock.
+        if self._covariance is None:
+            self._covariance = invert(self.factor)
+        return self._covariance
 
-    @cached_property
-    def step(self) -> Floats:
-        """Newton's."""
-        return self.solve(self.score - self.penalty * self.coef)
+    def newton_step(self) -> tuple[Floats, float]:
+        """Return the step, and the fall in the penalised deviance that it promises."""
+        slope = self.score - self.penalty * self.coef
+        step = self.solve(slope)
+        return step, float(step @ slope)
 
     def with_penalty(self, penalty: Floats) -> "Fit":
         factor = factorise(self.information, penalty)
@@ -86,53 +89,51 @@ class TwoClasses:
         gradient = self._likelihood.trace_gradient(self.job, space.expand(fit.coef), covariance)
         return space.reduce(gradient)
 
-    def minimise(self, fit: Fit, tolerance: float = 0) -> Fit:
-        """Go on until less gain is expected. The information is up to date before and after."""
-        tolerance += _TOLERANCE * self.null_deviance
+    def minimise(self, fit: Fit, slack: float = 0) -> Fit:
+        """Go on until the gain still expected and the information's drift are within `slack`."""
+        tolerance = slack + _TOLERANCE * self.null_deviance
         last_gain = np.inf
         for _ in range(_MOST_STEPS):
-            gain = float(fit.step @ (fit.score - fit.penalty * fit.coef))
-            if gain < tolerance and fit.up_to_date:
+            step, gain = fit.newton_step()
+            if gain < tolerance and fit.drift <= slack:
                 return fit
-            moved = self._descend(fit, gain < tolerance or gain > _GOOD_SHRINKAGE * last_gain)
+            renew = gain < tolerance or gain > _GOOD_SHRINKAGE * last_gain
+            moved = self._take(step, fit, 0 if renew else fit.drift + gain)
+            if moved is None and (share := self._best_share(step, fit)):
+                moved = self._take(share * step, fit, 0)
             if moved is None:
                 break
-            fit, last_gain = moved, np.inf if moved.up_to_date else gain
+            fit, last_gain = moved, gain if moved.drift else np.inf
         return replace(fit, converged=False)
 
-    def _descend(self, fit: Fit, with_information: bool) -> Fit | None:
-        """Take Newton's step or, if that does harm, the best part of it."""
+    def _take(self, step: Floats, fit: Fit, drift: float) -> Fit | None:
+        """Return the fit after a step, unless worse. A `drift` of 0 renews the information."""
+        coef, penalty = fit.coef + step, fit.penalty
+        deviance, score, information = self.evaluate(coef, drift == 0)
         ceiling = fit.penalised_deviance + _ROUNDING * self.null_deviance
-        moved = self._fit_at(fit.coef + fit.step, fit, with_information, ceiling)
-        return moved or self._fit_at(
-            fit.coef + self._best_share(fit) * fit.step, fit, True, ceiling
-        )
-
-    def _fit_at(self, coef: Floats, old: Fit, with_information: bool, ceiling: float) -> Fit | None:
-        deviance, score, information = self.evaluate(coef, with_information)
-        if not deviance + old.penalty @ np.square(coef) <= ceiling:
+        if not deviance + penalty @ np.square(coef) <= ceiling:
             return None
         if information is None:
-            return Fit(coef, deviance, score, old.information, old.penalty, old.factor, False)
-        factor = factorise(information, old.penalty)
-        return Fit(coef, deviance, score, information, old.penalty, factor)
+            return Fit(coef, deviance, score, fit.information, penalty, fit.factor, drift)
+        return Fit(coef, deviance, score, information, penalty, factorise(information, penalty))
 
-    def _best_share(self, fit: Fit) -> float:
+    def _best_share(self, step: Floats, fit: Fit) -> float:
         """Bisect for the minimum along the step.
 
         The usual obstacle is a far outlier, fitted so well that it has no weight, which the step
         throws to the wrong side. Halving would stop short of it, and the next step do the same.
         """
-        margin, change = self.log_odds(fit.coef, fit.step).T * np.where(self._y, 1.0, -1.0)
-        pull = fit.penalty * fit.step
-        short, long = _LEAST_SHARE, 1.0
-        while (long - short) * np.abs(change).max() > _FINE and long > short * (1 + _ROUNDING):
-            share = np.sqrt(short * long)
-            wrong = np.exp(-np.logaddexp(0, margin + share * change))
-            if (self._weight * wrong) @ change > pull @ (fit.coef + share * fit.step):
-                short = share
-            else:
-                long = share
+        sign = np.where(self._y, 1.0, -1.0)
+        margin, change = (column * sign for column in self.log_odds(fit.coef, step).T)
+        pull, weighted, longest = fit.penalty * step, self._weight * change, np.abs(change).max()
+        short, long = 0.0, 1.0
+        for _ in range(_MOST_BISECTIONS):
+            if short and (long - short) * longest < _FINE:
+                break
+            share = np.sqrt(short * long) or long * long / 2
+            wrong = 1 / (1 + np.exp(np.clip(margin + share * change, -200, 200)))
+            downhill = weighted @ wrong > pull @ (fit.coef + share * step)
+            short, long = (share, long) if downhill else (short, share)
             self.job.advance(0)
         return short
 
@@ -148,10 +149,8 @@ def factorise(information: Floats, penalty: Floats) -> Floats:
     for nudge in (0, *10.0 ** np.arange(-14, 7, 2)):
         matrix = information.copy().T
         np.fill_diagonal(matrix, diagonal * (1 + nudge))
-        factor: Floats
-        factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
-        if not failed:
-            return factor
+        if factorise_in_place(matrix):
+            return matrix
     raise ValueError(
         "AdditiveLogistic cannot solve for its coefficients, since the columns or the weights span "
         "too many orders of magnitude. Transform the most skewed columns, or even out the weights."
@@ -160,7 +159,6 @@ def factorise(information: Floats, penalty: Floats) -> Floats:
 
 def invert(factor: Floats) -> Floats:
     """Return the inverse of the matrix that has this factor."""
-    lower = lapack.dpotri(factor, lower=True)[0]
-    both: Floats = lower + lower.T
-    np.fill_diagonal(both, lower.diagonal())
-    return both.T
+    inverse = factor.copy(order="F")
+    invert_in_place(inverse)
+    return inverse.T

@@ -12,6 +12,7 @@ from separatrix._base.estimator import Classifier
 from separatrix._base.exceptions import ConvergenceWarning, SeparationWarning
 from separatrix._base.job import Job
 from separatrix._base.notices import listing, warn
+from separatrix._base.parallel import map_on_threads
 from separatrix._base.settings import as_floats
 from separatrix._base.softmax import softmax
 from separatrix._base.stored import require, require_array, require_indices
@@ -72,6 +73,7 @@ class AdditiveLogistic(Classifier):
 
     terms_: Table
     deviance_: float
+    _effects: list[AdditiveEffects]
 
     def __init__(
         self,
@@ -146,16 +148,29 @@ class AdditiveLogistic(Classifier):
         space = Coordinates(self._basis)
         means = space.reduce(self._means)
         positions = list(map(self._positions, range(self.n_features_in_)))
-        self._effects: list[AdditiveEffects] = []
-        tests, separating = [], []
-        for code in range(data.n_classes) if data.n_classes > 2 else [1]:
+
+        def fit_class(code: int, job: Job) -> tuple[AdditiveEffects, Floats, Indices]:
             rows = TwoClasses(space, X, data.y == code, data.weight, job)
             fit, working = SmoothnessSearch(rows).run()
-            self._effects.append(AdditiveEffects.of(space, fit, means, rows.null_deviance, working))
-            tests.append(report.test_terms(space, fit, means, positions))
-            separating.extend(self._basis.columns[separating_slopes(rows, fit)])
+            return (
+                AdditiveEffects.of(space, fit, means, rows.null_deviance, working),
+                report.test_terms(space, fit, means, positions),
+                self._basis.columns[separating_slopes(rows, fit)],
+            )
+
+        def fit_in_task(code: int) -> tuple[AdditiveEffects, Floats, Indices]:
+            with Job(None) as share:
+                return fit_class(code, share)
+
+        if data.n_classes == 2:
+            fits = [fit_class(1, job)]
+        else:
+            job.expect(data.n_classes, "classes")
+            fits = map_on_threads(fit_in_task, range(data.n_classes), job)
+        self._effects, tests, separating = map(list, zip(*fits, strict=True))
         self.terms_ = report.term_table(self._fitted(), positions, tests)
-        self._separating = tuple(self._design.terms[j] for j in dict.fromkeys(separating))
+        columns = dict.fromkeys(np.concatenate(separating))
+        self._separating = tuple(self._design.terms[j] for j in columns)
         self._warn_of_trouble()
 
     def _warn_of_trouble(self) -> None:

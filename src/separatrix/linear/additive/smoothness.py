@@ -23,11 +23,11 @@ from separatrix.linear.additive.irls import Fit, TwoClasses, factorise
 
 _MOST_STEPS, _MOST_HALVINGS, _STEPS_PER_PASS = 100, 10, 3
 # The gain in the criterion that is still expected at the end of each stage.
-_ROUGH_TOLERANCE, _TOLERANCE = 1e-2, 1e-6
+_ROUGH_TOLERANCE, _TOLERANCE = 1e-2, 1e-5
 # The criterion's errors: from IRLS's tolerance, and as a share of the null deviance.
 _NOISE, _ROUNDING = 1e-5, 1e-13
-# The first stage makes another pass when the penalised deviance can gain this much.
-_STALE = 0.1
+# Between its steps the first stage fits the rows to within this share of the null deviance.
+_SLACK = 1e-3
 # Where the posterior mean lies more standard deviations than this from the mode, the Gaussian is a
 # poor stand-in, and the second stage would only chase rows whose probabilities are near 0 or 1.
 _MOST_SKEW = 7
@@ -71,7 +71,6 @@ class SmoothnessSearch:
         if not self._space.smooths:
             return self._rows.minimise(self._fit), False
         settled = self._first_stage()
-        self._fit = self._rows.minimise(self._fit)
         skew = self._rows.log_determinant_gradient(self._fit)
         too_skewed = bool(skew @ self._fit.solve(skew) > (2 * _MOST_SKEW) ** 2)
         if not too_skewed:
@@ -81,19 +80,23 @@ class SmoothnessSearch:
     def _first_stage(self) -> bool:
         """Fisher scoring on the working model; a variance that swings about takes shorter steps."""
         damping, last = np.ones_like(self._variances), np.zeros_like(self._variances)
-        stale = min(_STALE, self._rows.null_deviance / 1000)
+        slack = _SLACK * self._rows.null_deviance
+        n_taken = _STEPS_PER_PASS
         for _ in range(_MOST_STEPS):
-            self._fit = self._rows.minimise(self._fit, stale)
+            # The search can end only at a fit that is exact.
+            exact = n_taken == 0
+            self._fit = self._rows.minimise(self._fit, 0 if exact else slack)
             for n_taken in range(_STEPS_PER_PASS):
-                slopes = self._slopes(self._fit.coef + self._fit.step, 0)
+                slopes = self._slopes(self._fit.coef + self._fit.newton_step()[0], 0)
                 step = self._step(slopes, slopes.expected)
                 if -slopes.gradient @ step < _ROUGH_TOLERANCE + self._rounding:
-                    if n_taken == 0:
+                    if exact and n_taken == 0:
                         return True
                     break
                 damping = np.where(step * last < 0, damping / 2, np.minimum(1, 1.3 * damping))
                 self._variances, last = self._after(damping * step), step
                 self._fit = self._fit.with_penalty(self._penalty(self._variances))
+        self._fit = self._rows.minimise(self._fit)
         return False
 
     def _second_stage(self, skew: Floats) -> bool:
@@ -142,7 +145,8 @@ class SmoothnessSearch:
         wiggles, by_smooth = self._space.wiggles, self._space.sum_by_smooth
         root = np.sqrt(self._fit.penalty[wiggles])
         # In units of the prior: the covariance that the data removes, and the estimate.
-        removed = self._fit.covariance[wiggles][:, wiggles] * -root * root[:, np.newaxis]
+        removed = self._fit.covariance.take(wiggles, 0).take(wiggles, 1)
+        removed *= np.outer(-root, root)
         removed.flat[:: len(root) + 1] += 1
         size, pull = root * coef[wiggles], root * (coef - drift)[wiggles]
 
@@ -173,4 +177,5 @@ def _learn_curvature(learned: Floats, before: Slopes, after: Slopes, step: Float
     along = surprise @ step
     if abs(along) > 0.1 * np.abs(surprise * step).sum():
         learned = learned + surprise * surprise[:, np.newaxis] / along
-    return learned * np.minimum(ratios, 1)
+    shrunk: Floats = learned * np.minimum(ratios, 1)
+    return shrunk

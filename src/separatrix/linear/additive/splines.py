@@ -17,7 +17,7 @@ def place_knots(distinct: Floats, n_knots: int) -> Floats:
     positions = np.linspace(0, len(distinct) - 1, min(n_knots, len(distinct)))
     below = np.minimum(positions.astype(np.intp), len(distinct) - 2)
     knots: Floats = distinct[below] + (positions - below) * (distinct[below + 1] - distinct[below])
-    return knots[np.append(True, np.diff(knots) > _LEAST_GAP * (knots[-1] - knots[0]))]
+    return knots.compress(np.append(True, np.diff(knots) > _LEAST_GAP * (knots[-1] - knots[0])))
 
 
 def polynomial_pieces(knots: Floats) -> Floats:

@@ -91,4 +91,5 @@ def _aliased(plans: list[ColumnPlan], X: Floats, weight: Floats, job: Job) -> Ma
     half = rows.at(job, np.zeros(lines.width), True)[2]
     products = (half + half.T)[: 1 + len(plans), : 1 + len(plans)]
     centred = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
-    return find_aliased(centred) | np.array([plan.low == plan.high for plan in plans])
+    constant: Mask = np.array([plan.low == plan.high for plan in plans])
+    return find_aliased(centred) | constant
