@@ -17,7 +17,7 @@ case <- function(label, hidden, skip, standardize) {
   if (standardize) rows$weight <- 1
   train <- function(...) nnet(y ~ a + b + site, rows, weights = weight, size = hidden, skip = skip, decay = 0.3, trace = FALSE, ...)
   start <- round(runif(length(train(maxit = 0)$wts), -1, 1), 2)
-  fits <- lapply(1:20, function(i) train(maxit = 5000, reltol = 1e-15))
+  fits <- lapply(1:100, function(i) train(rang = i / 20, maxit = 5000, reltol = 1e-15))
   best <- fits[[which.min(sapply(fits, `[[`, "value"))]]
   list(
     label = label, hidden = hidden, skip = skip, standardize = standardize,
