@@ -139,11 +139,11 @@ static sx_status make_leaf(sx_grower *grower, ptrdiff_t node) {
     const sx_question *q = &grower->search.question;
     sx_store *store = &grower->store;
     int32_t label = grower->facts[node].label;
-    store->nodes[node].rule = SX_LEAF | label, store->values[node] = 1;
+    double total = 0, mass = 0;
+    for (int g = 0; g < q->n_groups; g++)
+        total += q->groups[g].weight, mass += mass_of(plan, &q->groups[g]);
+    store->nodes[node].rule = SX_LEAF | label, store->values[node] = mass / total;
     if (!plan->shares || q->n_groups == 1) return SX_OK;
-    double total = 0;
-    for (int g = 0; g < q->n_groups; g++) total += mass_of(plan, &q->groups[g]);
-    if (!(total > 0)) return SX_OK;
     store->values[node] = 0;
     for (ptrdiff_t g = 0, last = node; g < q->n_groups; g++) {
         ptrdiff_t at = node;
@@ -190,7 +190,7 @@ static sx_status examine(sx_run *run, sx_grower *grower, sx_pending node, double
     if (split.column < 0) return make_leaf(grower, node.node);
 
     grower->facts[node.node].gain = split.gain;
-    grower->facts[node.node].margin = split.margin;
+    grower->facts[node.node].margin = split.cut - split.below;
     ptrdiff_t n_left, n_right, child = grower->store.n_nodes;
     SX_TRY(sx_divide(run, grower, &node, &split, &n_left, &n_right));
     SX_TRY(add_nodes(grower, 2));

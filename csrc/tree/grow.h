@@ -15,7 +15,9 @@ typedef struct {
     ptrdiff_t min_split, min_leaf, max_depth; /* in rows; the root has depth 0 */
     ptrdiff_t n_tried;                        /* columns drawn at each node; 0 for all */
     bool between_bins;                        /* never cut within a bin */
-    bool shares; /* a leaf holds its classes' shares, and not just its own class with value 1 */
+    /* A leaf's vote is the mean risk factor of its rows. With `shares` it is shared out among their
+     * classes; without, it all goes to the leaf's own. */
+    bool shares;
     /* A row's weight is multiplied by its class's factor: one for choosing splits, and one for
      * shares, classes and risks. NULL stands for ones. */
     const double *split_factor, *risk_factor;

@@ -35,9 +35,9 @@ def differs_by_design(name):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_check_estimator(name):
-    results = check_estimator(
-        make(name), expected_failed_checks=differs_by_design(name), on_fail=None
-    )
+    # The check of class weights needs more votes than the quick forests have.
+    model = make(name, n_estimators=50) if "forest" in name else make(name)
+    results = check_estimator(model, expected_failed_checks=differs_by_design(name), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert not failed
     assert sum(result["status"] == "passed" for result in results) > 50

@@ -41,6 +41,7 @@ from separatrix.trees.store import TreeStore
 Voting = Literal["probability", "majority"]
 
 _DROPS_AT_ONCE = 2**22
+_LEAST_FACTOR = 1e-100  # keeps every vote above zero
 
 
 class RandomForest(OutOfBag, Classifier):
@@ -65,7 +66,8 @@ class RandomForest(OutOfBag, Classifier):
     voting : "probability" or "majority"
         Whether a tree gives its leaf's class shares, or one vote.
     class_weight : dict or "balanced", optional
-        Multiplies the weights of each class's rows, in splits and in leaves.
+        Multiplies the weights of each class's rows in splits and leaves. A tree's vote counts by
+        the mean class weight in its leaf, so the weights still act when every leaf is pure.
     n_jobs : int, optional
         The number of threads; by default all cores.
     random_state : int, generator or None
@@ -160,7 +162,7 @@ class RandomForest(OutOfBag, Classifier):
         factor = None
         if self.class_weight is not None:
             factor = check_class_weight(self.class_weight, data.classes, data.class_totals)
-            factor = factor / factor.max()
+            factor = np.maximum(factor / factor.max(), _LEAST_FACTOR)
         weight = None if data.unweighted else data.weight
         return Plan(
             Bins(run, data.X, data.schema.n_levels, weight, min(n_bins or MOST_BINS, MOST_BINS)),
@@ -178,8 +180,7 @@ class RandomForest(OutOfBag, Classifier):
     def _proba(self, X: Matrix, run: Run) -> Floats:
         sums = np.zeros((len(X), len(self.classes_)))
         self._trees_.walker.add_leaves(run, X, sums, 0, self._trees_.n_trees)
-        sums /= self._trees_.n_trees
-        return sums
+        return _as_proba(sums)
 
     def _decide_along(
         self, data: Data, test: Matrix, values: Sequence[Any], job: Job
@@ -192,7 +193,7 @@ class RandomForest(OutOfBag, Classifier):
             sums, decisions = np.zeros((len(X), data.n_classes)), []
             for first, last in zip([0, *counts], counts, strict=False):
                 self._trees_.walker.add_leaves(job, X, sums, first, last)
-                decisions.append((sums / last).argmax(axis=1))
+                decisions.append(_as_proba(sums).argmax(axis=1))
             return np.array(decisions)[positions]
 
         return decide(data.X), decide(test)
@@ -218,6 +219,11 @@ class RandomForest(OutOfBag, Classifier):
         self._trees_.require_summable(self.n_features_in_, len(self.classes_))
         self._check_out_of_bag(self._trees_.n_trees)
         require_array("the importances", self.feature_importances_, np.float64, self.n_features_in_)
+
+
+def _as_proba(votes: Floats) -> Floats:
+    proba: Floats = votes / votes.sum(axis=1, keepdims=True)
+    return proba
 
 
 def check_members(n_estimators: Any) -> int:
