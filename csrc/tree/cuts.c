@@ -71,7 +71,7 @@ static void try_cut(const sx_search *search, const stretch *s, const sweep *now,
         flags = SX_MISSING_RIGHT;
     }
     bool within_bin = bin == (upper.tag & 255);
-    *best = (sx_split){gain, s->candidate->column, flags, cut, cut - lower.value, bin, within_bin};
+    *best = (sx_split){gain, s->candidate->column, flags, cut, lower.value, bin, within_bin};
 }
 
 static sweep begin_sweep(sx_search *search, const stretch *s, bool missing_left) {

@@ -68,6 +68,19 @@ static void ask_for_agreement(sx_grower *grower, const sx_pending *parent) {
                                             .missing_aside = true};
 }
 
+/* Rows that lack the split's column may lie in the gap that a surrogate cuts. All cuts among them
+ * agree equally well, so the lowest wins. */
+static double lowest_equal_cut(const sx_grower *grower, const sx_pending *parent,
+                               const sx_split *surrogate) {
+    double cut = surrogate->cut;
+    for (ptrdiff_t i = 0; i < parent->n_rows; i++) {
+        if (grower->sides[i] != SX_UNDECIDED) continue;
+        double x = *sx_cell(&grower->plan->bins->x, parent->samples[i].row, surrogate->column);
+        if (x > surrogate->below) cut = sx_smaller(cut, sx_cut_between(surrogate->below, x));
+    }
+    return cut;
+}
+
 static sx_status follow_surrogates(sx_run *run, sx_grower *grower, const sx_pending *parent,
                                    int32_t primary) {
     const sx_sample *samples = parent->samples;
@@ -80,7 +93,11 @@ static sx_status follow_surrogates(sx_run *run, sx_grower *grower, const sx_pend
     SX_TRY(sx_find_surrogates(run, &grower->search, primary, most, grower->ranking, &grower->store,
                               found, &n_found));
     grower->n_surrogates += n_found;
-    for (ptrdiff_t s = 0; s < n_found; s++) found[s].node = (int32_t)parent->node;
+    for (ptrdiff_t s = 0; s < n_found; s++) {
+        found[s].node = (int32_t)parent->node;
+        if (!(found[s].rule & SX_SUBSET))
+            found[s].value = lowest_equal_cut(grower, parent, &grower->ranking[s]);
+    }
     for (ptrdiff_t i = 0; i < parent->n_rows; i++)
         for (ptrdiff_t s = 0; s < n_found && grower->sides[i] == SX_UNDECIDED; s++)
             grower->sides[i] =

@@ -6,7 +6,8 @@ enum { FEW_ROWS = 128, MANY_ROWS = 1 << 14 };
 
 sx_status sx_open_search(sx_search *search, const sx_tree_plan *plan) {
     const sx_bins *bins = plan->bins;
-    *search = (sx_search){.bins = bins, .between_bins = plan->between_bins};
+    *search =
+        (sx_search){.bins = bins, .between_bins = plan->between_bins, .n_classes = plan->n_classes};
     ptrdiff_t n_levels = 0, n_groups = sx_max(plan->n_classes, 2);
     for (ptrdiff_t j = 0; j < bins->x.n_columns; j++)
         n_levels = sx_max(n_levels, bins->columns[j].n_levels + 1);

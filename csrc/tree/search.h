@@ -10,18 +10,19 @@
 enum { SX_MOST_ENUMERATED_LEVELS = 12 };
 
 typedef struct {
-    double gain;    /* or the agreement of a surrogate */
-    int32_t column; /* -1 while there is none; `gain` is then what a split has to beat */
-    int32_t flags;  /* bits of the rule */
-    double cut, margin;
-    int32_t bin;     /* of the largest value that is below the cut */
-    bool within_bin; /* that bin also has values from the cut up */
+    double gain;       /* or the agreement of a surrogate */
+    int32_t column;    /* -1 while there is none; `gain` is then what a split has to beat */
+    int32_t flags;     /* bits of the rule */
+    double cut, below; /* `below` is the largest value that goes left */
+    int32_t bin;       /* of that value */
+    bool within_bin;   /* that bin also has values from the cut up */
 } sx_split;
 
 typedef struct {
     const sx_bins *bins;
     const sx_screen_kernels *kernels;
     bool between_bins;
+    ptrdiff_t n_classes;
     sx_question question;
     sx_screen screen;
     sx_ranked *items, *spare;                /* room for every row, and for every level */

@@ -119,7 +119,7 @@ static void step_to_component(sx_search *search, const tally *t, double *along) 
 static double try_cuts_in_order(sx_search *search, const tally *t) {
     const int n_groups = search->question.n_groups;
     double *along = search->below;
-    for (int g = 0; g < n_groups; g++) along[g] = sqrt(g);
+    for (int g = 0; g < n_groups; g++) along[g] = -sqrt(g);
     for (int step = 0; step < POWER_STEPS && n_groups > 2; step++)
         step_to_component(search, t, along);
     sx_ranked *order = search->items;
@@ -173,10 +173,13 @@ sx_status sx_try_subsets(sx_search *search, int32_t column, sx_split *best) {
     SX_TRY(count_levels(search, &t));
     if (t.n_levels < 2 || !(t.total > 0)) return SX_OK;
     memset(search->left, 0, (size_t)q->n_groups * sizeof(double));
+    /* A least leaf size can rule out the best cuts in order. With two classes rpart accepts that.
+     */
+    bool order_suffices = search->n_classes == 2 || (q->n_groups == 2 && q->min_leaf == 1);
     double gain;
     if (q->criterion == SX_AGREEMENT)
         gain = follow_majorities(search, &t);
-    else if (q->n_groups > 2 && t.n_levels <= SX_MOST_ENUMERATED_LEVELS)
+    else if (!order_suffices && t.n_levels <= SX_MOST_ENUMERATED_LEVELS)
         gain = try_every_subset(search, &t);
     else
         gain = try_cuts_in_order(search, &t);

@@ -11,7 +11,7 @@ typedef struct {
 
 /* Requires a question whose two groups are the sides of the split on column `primary`. Finds up to
  * `most` columns that agree with it more than its heavier side does, the best first, and adds
- * their subsets to the store. `ranking` needs room for most + 1. */
+ * their subsets to the store. `ranking` gets their splits, and needs room for most + 1. */
 sx_status sx_find_surrogates(sx_run *run, sx_search *search, int32_t primary, ptrdiff_t most,
                              sx_split *ranking, sx_store *store, sx_surrogate *found,
                              ptrdiff_t *n_found);

@@ -1,9 +1,4 @@
-exercises = run_command(
-  'sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; for f in exercise_*.c; do f=${f%.c}; echo ${f#exercise_}; done',
-  check: true,
-).stdout().split()
-
-foreach name : exercises
+foreach name : ['additive', 'boosting', 'elementary', 'glm', 'neural', 'runtime', 'svm', 'tree']
   program = executable(
     name,
     ['harness.c', f'exercise_@name@.c'],
