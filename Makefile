@@ -1,6 +1,7 @@
 # Every target does its own set-up in .venv. It needs Python 3.11 or later and a C compiler.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+BUILD := $(CURDIR)/build/editable
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test lint docs bench clean
@@ -15,9 +16,10 @@ lint: .venv/separatrix .venv/group-test .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest separatrix._core --allowlist ci/stubtest-allowlist.txt
+	MYPYPATH=src $(BIN)/python -m mypy.stubtest separatrix._core --mypy-config-file pyproject.toml \
+		--allowlist ci/stubtest-allowlist.txt
 	$(BIN)/cython-lint src/separatrix/_core/*.pyx src/separatrix/_core/*.pxd
-	$(BIN)/lint-imports
+	PYTHONPATH=src MESONPY_EDITABLE_SKIP=$(BUILD) $(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror csrc/*/*.[ch] tests/c/*.[ch]
 
 docs: .venv/separatrix .venv/group-docs
@@ -39,5 +41,5 @@ clean:
 
 # Editable: importing the package rebuilds what has changed, with .venv activated or not.
 .venv/separatrix: .venv/group-build
-	CYTHON=$(BIN)/cython $(BIN)/pip install --quiet --no-build-isolation --editable .
+	CYTHON=$(BIN)/cython $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=$(BUILD) --editable .
 	@touch $@

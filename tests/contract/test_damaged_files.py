@@ -107,7 +107,7 @@ def test_a_declared_size_is_not_trusted(path):
 
 
 def test_a_file_past_the_limit_is_neither_read_nor_written(path, monkeypatch):
-    sx.save(make("lda").fit(X, y), path)
+    sx.save(make("lda", missing="impute").fit(X, y), path)
     monkeypatch.setattr(limits, "MAX_MODEL_BYTES", 100)
     for call in (lambda: sx.load(path), lambda: sx.save(sx.LDA(), path)):
         with pytest.raises(sx.ModelFileError, match="past the limit of 100"):

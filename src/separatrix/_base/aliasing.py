@@ -34,7 +34,7 @@ def find_aliased(products: Floats) -> Mask:
 def warn_of_aliased(terms: Sequence[str], aliased: Mask) -> None:
     """Name the marked terms, if there are any."""
     if aliased.any():
-        names = [terms[j] for j in np.flatnonzero(aliased)]
+        names = [terms[j] for j in np.flatnonzero(aliased).tolist()]
         warn(
             f"The columns {listing(names, 10)} are aliased: each is constant or a combination of "
             "earlier columns, so it was left out. Drop them, or the columns that they repeat.",

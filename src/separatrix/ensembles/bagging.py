@@ -116,7 +116,7 @@ class Bagging(OutOfBag, Wrapper):
 
         order = np.random.default_rng([bootstrap.seed, position]).permutation(len(out))
         shuffled = (with_column_shuffled(rows, j, order) for j in range(self.n_features_in_))
-        return accuracy(rows) - np.array([accuracy(X) for X in shuffled])
+        return accuracy(rows) - np.fromiter(map(accuracy, shuffled), np.float64)
 
     def _fit(self, data: Data, job: Job) -> None:
         n_members, seed = check_members(self.n_estimators), check_seed(self.random_state)
@@ -159,7 +159,7 @@ class Bagging(OutOfBag, Wrapper):
         n_rows = _count_rows(X)
         with each_warning_once():
             shares = (m.shares(X, n_rows, self.classes_, self._voting_) for m in self._members_)
-            return np.asarray(sum(shares)) / len(self._members_)
+            return np.asarray(sum(shares), np.float64) / len(self._members_)
 
     def _wrapped(self) -> list[Any]:
         return [RandomForest()] if self.estimator is None else super()._wrapped()

@@ -86,7 +86,7 @@ class PathSolver:
         self.problem, self._penalty = problem, penalty
         X, units = problem.X, (problem.centre, problem.scale)
         if isinstance(X, np.ndarray):
-            limits.check_cells("The copy of X", *X.shape, "Use fewer rows or columns.")
+            limits.check_cells("The copy of X", len(X), X.shape[1], "Use fewer rows or columns.")
             self._columns = core.dense_columns(run, X, *units)
         else:
             X = X.tocsc()

@@ -1,5 +1,6 @@
 """A design matrix with its labels, and the working units in which the solvers see it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -102,12 +103,12 @@ class Problem:
     @cached_property
     def sample(self) -> "Problem | None":
         """Evenly spaced rows that can stand in for all, if there are many and it has each class."""
-        enough = max(_FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * np.prod(self.shape))
+        enough = max(_FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * math.prod(self.shape))
         if self.n_rows < _SAMPLE_EVERY * enough:
             return None
         rows = slice(None, None, _SAMPLE_EVERY)
         y, weight = self.y[rows].copy(), self.weight[rows].copy()
-        totals = np.bincount(y, weight, self.n_classes)
+        totals = np.bincount(y, weight, self.n_classes).astype(np.float64)
         sample = replace(self, X=self.X[rows], y=y, weight=weight, class_totals=totals)
         return sample if totals.all() else None
 

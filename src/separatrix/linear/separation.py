@@ -56,7 +56,8 @@ def _leads(problem: Problem, beta: Floats, run: Run) -> Floats:
     """Return by how much each row's own class leads each class."""
     scores = by_class(problem.scores(beta, run))
     own = np.take_along_axis(scores, problem.y[:, np.newaxis], axis=1)
-    return np.subtract(own, scores, out=scores)
+    np.subtract(own, scores, out=scores)
+    return scores
 
 
 def _separates(leads: Floats, least_gain: float) -> bool:

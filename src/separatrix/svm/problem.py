@@ -93,7 +93,7 @@ class Solution:
         pairs = pair_of_contest(data.y[rows], contests, data.n_classes)
         coefficient = self.coefficient[contests, rows]
         products = coefficient * (self.score[contests, rows] - self.intercept[pairs])
-        squared_norm = np.bincount(pairs, products, len(self.gap))
+        squared_norm = np.bincount(pairs, products, len(self.gap)).astype(np.float64)
         return squared_norm, squared_norm / 2 - np.bincount(
             pairs, np.abs(coefficient), len(self.gap)
         )

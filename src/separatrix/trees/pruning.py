@@ -39,7 +39,8 @@ class PrunedTree(Stored):
 
     @cached_property
     def walker(self) -> Walker:
-        nodes = np.where(self.is_split[:, np.newaxis], self.store.nodes, np.int32([LEAF, 0]))
+        nodes = self.store.nodes.copy()
+        nodes[~self.is_split] = LEAF, 0
         return replace(self.store, nodes=nodes).walker
 
     @cached_property
@@ -75,7 +76,7 @@ class PrunedTree(Stored):
         require_array("the probabilities", self.proba, np.float64, len(self.label), n_classes)
         require_indices("the nodes' classes", self.label, n_classes)
         rules = self.store.nodes[:, 0]
-        for node in np.flatnonzero(rules & SUBSET):
+        for node in np.flatnonzero(rules & SUBSET).tolist():
             n_levels = schema.n_levels[rules[node] & KEY]
             require_indices("a subset", self.store.subset(node), 2 * n_levels)
 
