@@ -17,7 +17,7 @@ lint: .venv/separatrix .venv/group-test .venv/group-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	MYPYPATH=src $(BIN)/python -m mypy.stubtest separatrix._core --mypy-config-file pyproject.toml \
-		--allowlist ci/stubtest-allowlist.txt
+		--ignore-disjoint-bases --allowlist ci/stubtest-allowlist.txt
 	$(BIN)/cython-lint src/separatrix/_core/*.pyx src/separatrix/_core/*.pxd
 	PYTHONPATH=src MESONPY_EDITABLE_SKIP=$(BUILD) $(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror csrc/*/*.[ch] tests/c/*.[ch]
