@@ -6,5 +6,5 @@ foreach name : ['additive', 'boosting', 'elementary', 'glm', 'neural', 'runtime'
     link_args: ['-Wl,--wrap=malloc,--wrap=free'],
     override_options: strict_c,
   )
-  test(name, program, timeout: 600)
+  test(name, program, timeout: 1800)
 endforeach

@@ -73,3 +73,11 @@ def test_the_screening_study(run_example, tmp_path):
     assert by_the_loss < 0.7 * at_half
     assert "Not fitted" not in printed
     assert (tmp_path / "comparison.html").exists()
+
+
+def test_the_readme_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    readme = (TESTS.parent / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
+    assert "Random forest" in capsys.readouterr().out
+    assert "<img" in (tmp_path / "spam.html").read_text(encoding="utf-8")
