@@ -99,3 +99,34 @@ def test_empty_and_constant_columns_do_no_harm(name):
     model = make(name, missing="impute").fit(X, y)
     assert np.isfinite(outputs(model, X)).all()
     assert model.score(X, y) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("model", "setting", "values"),
+    [
+        (sx.LDA(), "priors", {"well": 0.9, "ill": 0.1}),
+        (sx.ClassificationTree(cv=3), "priors", {"well": 0.9, "ill": 0.1}),
+        (sx.SVM(), "class_weight", {"well": 9, "ill": 1}),
+        (sx.LogisticRegression(alpha=0.1), "penalty_factor", {"smoker": 0, "dose": 9}),
+    ],
+)
+def test_a_series_as_a_setting_is_read_by_its_labels(model, setting, values, tmp_path):
+    X, y = mixed()
+    expected = outputs(model.set_params(**{setting: values}).fit(X, y), X)
+    sx.save(model.set_params(**{setting: pd.Series(values)}), tmp_path / "model")
+    for same in (model, sx.load(tmp_path / "model")):
+        assert_array_equal(outputs(same.fit(X, y), X), expected)
+
+
+def test_a_frame_with_the_classes_in_another_order_is_refused():
+    X, y = mixed()
+    order = ["well", "ill"]
+    loss = pd.DataFrame([[0, 1], [5, 0]], index=order, columns=order)
+    with pytest.raises(ValueError, match=r"loss has the index 'well', 'ill'.*'ill', 'well'"):
+        sx.MinimumRisk(sx.LDA(), loss).fit(X, y)
+    model = sx.MinimumRisk(sx.LDA(), loss.iloc[::-1, ::-1]).fit(X, y)
+    proba = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
+    for judge in (sx.roc, sx.calibration):
+        judge(y, proba)
+        with pytest.raises(ValueError, match="has the columns 'well', 'ill'"):
+            judge(y, proba[order])

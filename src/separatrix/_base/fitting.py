@@ -19,6 +19,7 @@ from separatrix._base.foreign import (
 )
 from separatrix._base.job import Job
 from separatrix._base.parameters import clone, is_model
+from separatrix._base.settings import by_label, check_loss
 from separatrix._base.types import Array, Floats, Indices, TableLike, VectorLike
 
 
@@ -132,13 +133,14 @@ class Part:
         cut = {}
         for key, value in model.get_params().items():
             name = key.rpartition("__")[2]
-            if name == "priors" and isinstance(value, Mapping):
+            if name == "priors" and isinstance(value := by_label(value), Mapping):
                 value = [value.get(label, np.nan) for label in self.whole.classes.tolist()]
             if name == "priors" and np.shape(value) == (n_classes,):
                 priors = np.asarray(value)[self.present]
                 cut[key] = priors / priors.sum()
             elif name == "loss" and np.shape(value) == (n_classes, n_classes):
-                cut[key] = np.asarray(value)[np.ix_(self.present, self.present)]
+                loss = check_loss(value, self.whole.classes)
+                cut[key] = loss[np.ix_(self.present, self.present)]
         return clone(model).set_params(**cut)
 
 

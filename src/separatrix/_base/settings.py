@@ -76,11 +76,35 @@ def as_floats(name: str, value: Any) -> Floats:
         raise ValueError(f"{name} must hold numbers only: {error}") from None
 
 
+def by_label(value: Any) -> Any:
+    """Return a pandas Series that has labels as a dict, and anything else as it is.
+
+    ``value_counts`` sorts by count, so by position its entries would go to the wrong classes.
+    """
+    if getattr(value, "ndim", None) == 1 and hasattr(value, "iloc"):
+        labels = value.index.tolist()
+        if labels != list(range(len(labels))):
+            return dict(zip(labels, value.tolist(), strict=True))
+    return value
+
+
+def check_class_order(name: str, frame: Any, classes: Array, axes: Sequence[str]) -> None:
+    """Refuse a frame that is read by position, if its own labels say otherwise."""
+    wanted = list(map(str, classes.tolist()))
+    for axis in axes if hasattr(frame, "columns") else ():
+        found = list(map(str, getattr(frame, axis, ())))
+        if found != wanted and sorted(found) == sorted(wanted):
+            raise ValueError(
+                f"{name} has the {axis} {listing(found)}, but is read in the order of the "
+                f"classes, {listing(classes)}. Put it in that order."
+            )
+
+
 def check_priors(priors: Any, classes: Array, class_totals: Floats) -> Floats:
     """Return one prior per class, from a sequence or a mapping; None gives the class shares."""
     if priors is None:
         return class_totals / float(class_totals.sum())
-    if isinstance(priors, Mapping):
+    if isinstance(priors := by_label(priors), Mapping):
         priors = _by_class("priors", priors, classes, default=None)
     values = as_floats("priors", priors)
     if values.shape != classes.shape:
@@ -99,6 +123,7 @@ def check_loss(loss: Any, classes: Array) -> Floats:
     n_classes = len(classes)
     if loss is None:
         return 1 - np.eye(n_classes)
+    check_class_order("loss", loss, classes, ("index", "columns"))
     values = as_floats("loss", loss)
     if values.shape != (n_classes, n_classes):
         raise ValueError(
@@ -119,7 +144,7 @@ def check_class_weight(class_weight: Any, classes: Array, class_totals: Floats) 
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
         return float(class_totals.mean()) / class_totals
-    if not isinstance(class_weight, Mapping):
+    if not isinstance(class_weight := by_label(class_weight), Mapping):
         raise ValueError(
             f"class_weight is {class_weight!r}. It must be None, 'balanced' or a dict that maps "
             "labels to weights."

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from separatrix._base.settings import by_label
 from separatrix._base.stored import Stored, damaged, require, restore
 from separatrix._base.types import Array
 
@@ -31,7 +32,7 @@ class Encoder:
         if isinstance(value, list | range | tuple):
             items = [self.encode(item, where) for item in value]
             return {"tuple": items} if isinstance(value, tuple) else items
-        if isinstance(value, Mapping):
+        if isinstance(value := by_label(value), Mapping):
             return {"dict": [self.encode(list(pair), where) for pair in value.items()]}
         if Stored.by_name.get(type(value).__name__) is type(value):
             kind, state = type(value).__name__, value._state()

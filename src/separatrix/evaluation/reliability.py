@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from separatrix._base.settings import as_floats, check_choice, check_integer
+from separatrix._base.settings import as_floats, check_choice, check_class_order, check_integer
 from separatrix._base.summary import Summary
 from separatrix._base.table import Table
 from separatrix._base.types import Array, Floats, Mask, VectorLike
@@ -105,6 +105,7 @@ def calibration(
     level = check_level(level)
     spacing = check_choice("spacing", spacing, ("uniform", "quantile"))
     classes, codes, weight = read_truth(y, sample_weight)
+    check_class_order("proba", proba, classes, ("columns",))
     used = weight > 0
     proba, codes, weight = read_proba(proba, len(codes))[used], codes[used], weight[used]
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from separatrix._base.settings import check_class_order
 from separatrix._base.types import Array, Floats, Mask, VectorLike
 from separatrix.evaluation.inputs import column_of, need_positive, read_numbers, read_truth
 
@@ -28,6 +29,8 @@ def read_scored(
     """`scores` maps the names of arguments to their values."""
     classes, codes, weight = read_truth(y, sample_weight)
     position = need_positive(positive, classes)
+    for name, values in scores.items():
+        check_class_order(name, values, classes, ("columns",))
     used = slice(None) if weight.all() else weight > 0
     columns = [
         column_of(name, read_numbers(name, values, len(codes)), classes, position)[used]

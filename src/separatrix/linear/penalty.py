@@ -8,7 +8,7 @@ import numpy as np
 
 from separatrix._base.aliasing import warn_of_aliased
 from separatrix._base.notices import listing
-from separatrix._base.settings import as_floats, check_flag, check_number
+from separatrix._base.settings import as_floats, by_label, check_flag, check_number
 from separatrix._base.types import Floats, Indices, Mask
 from separatrix._core.runtime import Run
 from separatrix.linear.newton import maximum_likelihood
@@ -88,7 +88,7 @@ def _factors(given: Any, problem: Problem) -> Floats:
     if given is None:
         return np.ones(design.width)
     names = design.schema.names
-    if isinstance(given, Mapping):
+    if isinstance(given := by_label(given), Mapping):
         if strangers := sorted(given.keys() - set(names), key=str):
             raise ValueError(
                 f"penalty_factor names {listing(strangers)}, but the columns are {listing(names)}."
