@@ -8,6 +8,8 @@ from support.models import numbers
 from support.svm import KERNELS, assert_optimal, curved
 
 import separatrix as sx
+from separatrix.svm import budget as search
+from separatrix.svm.problem import solve
 
 
 def test_a_hard_margin_worked_by_hand():
@@ -105,3 +107,11 @@ def test_balanced_class_weights_are_row_weights():
     weight = 100 / np.bincount(y)[y]
     model = sx.SVM(class_weight="balanced", standardize=False).fit(X, y)
     assert_optimal(model, X, y, weight)
+
+
+def test_a_tiny_budget_is_found_in_few_fits(monkeypatch):
+    calls = []
+    monkeypatch.setattr(search, "solve", lambda *given: calls.append(1) or solve(*given))
+    model = sx.SVM(budget=1e-100, kernel="laplace").fit(*numbers(60))
+    assert not model.slack_.any()
+    assert len(calls) < 40

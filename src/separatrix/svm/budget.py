@@ -45,9 +45,10 @@ def cost_for_budget(problem: Problem, budget: float, job: Job) -> float:
         over = excess(low)
 
     # False position, with the Illinois rule so that neither end sticks.
-    last_was_over = None
+    last_was_over, level = None, under == -target
     while over > 0 > under and high - low > _NARROWEST:
-        middle = low + (high - low) * over / (over - under)
+        # Where no slack is left the curve is level, and says nothing of where it crosses.
+        middle = low + (high - low) * (0.5 if level else over / (over - under))
         found = excess(middle)
         if abs(found) <= budget - target:
             return float(10.0**middle)
@@ -55,7 +56,7 @@ def cost_for_budget(problem: Problem, budget: float, job: Job) -> float:
         if last_was_over := found > 0:
             low, over, under = middle, found, under * damping
         else:
-            high, under, over = middle, found, over * damping
+            high, under, over, level = middle, found, over * damping, found == -target
     return float(10.0**high)
 
 
