@@ -1,6 +1,7 @@
 """Tables, labels and weights as people bring them."""
 
 import datetime
+import enum
 from decimal import Decimal
 
 import numpy as np
@@ -171,6 +172,9 @@ def test_a_row_of_no_weight_takes_its_class_and_level_with_it():
         (COLUMN, pl.Series(["a", None, "b", "a"]), None, "y is missing .* row 1"),
         (COLUMN, [0, "a", 0, "a"], None, "mixes text"),
         (COLUMN, [0.5, 1, 2, 3], None, "continuous"),
+        (COLUMN, [Decimal("0.5"), 1, 2, 3], None, "continuous"),
+        (COLUMN, np.array([0, 1, "NaT", 1], "datetime64[D]"), None, "y is missing .* row 2"),
+        (COLUMN, list(enum.Enum("Kind", "A B C D")), None, "without an order"),
         (COLUMN, [0, 1], None, "2 values, but there are 4 rows"),
         (COLUMN, [1, 1, 1, 1], None, "only 1 class"),
         (COLUMN, None, [1, 1, -2, 1], "sample_weight is negative.* row 2"),
@@ -187,3 +191,39 @@ def test_a_row_of_no_weight_takes_its_class_and_level_with_it():
 def test_bad_input_is_named(X, y, weight, message):
     with pytest.raises(ValueError, match=message):
         read(X, y, weight)
+
+
+class Mail(str, enum.Enum):  # noqa: UP042  (unlike a StrEnum, it prints as its name)
+    HAM = "ham"
+    SPAM = "spam"
+
+
+DAYS = np.array(["2020-01-01", "2021-01-01"], dtype="datetime64[ns]")
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [Mail.HAM, Mail.HAM, Mail.SPAM, Mail.SPAM],
+        np.array(["a", "a", "b", "b"], dtype=np.dtypes.StringDType()),
+        np.array([0, 0, 1, 1], dtype=np.float16),
+        DAYS.repeat(2),
+    ],
+)
+def test_unusual_labels_are_predicted_and_judged(y):
+    model = sx.LDA().fit(COLUMN, y)
+    assert list(model.predict(COLUMN)) == list(y)
+    assert model.score(COLUMN, pd.Series(y)) == 1
+    assert "sensitivity" in str(sx.confusion(y, model.predict(COLUMN), positive=y[0]))
+
+
+def test_an_enum_of_text_is_its_value():
+    assert read({"x": list(Mail)}).schema.levels == {0: ("ham", "spam")}
+
+
+def test_a_score_needs_rows_and_labels_of_the_same_kind():
+    model = sx.LDA().fit(COLUMN, [0, 0, 1, 1])
+    with pytest.raises(ValueError, match=r"y starts '0'.*classes are 0, 1"):
+        model.score(COLUMN, ["0", "0", "1", "1"])
+    with pytest.raises(ValueError, match="no rows"):
+        model.score(np.empty((0, 1)), [])

@@ -45,3 +45,9 @@ def test_mistakes_are_named():
         TABLE["size"]
     with pytest.raises(ValueError, match="one length"):
         sx.Table({"a": [1], "b": [1, 2]})
+
+
+def test_a_name_that_is_not_text_prints():
+    table = sx.Table({7: [1]})
+    assert "7" in str(table)
+    assert "7" in table._repr_html_()

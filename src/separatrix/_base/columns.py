@@ -86,7 +86,9 @@ def as_level(value: Any) -> Level:
         value = value.item()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    return value if type(value) in (str, bool, int, float) else str(value)
+    if isinstance(value, str):
+        return str.__str__(value)  # of an enum, its value and not its name
+    return value if type(value) in (bool, int, float) else str(value)
 
 
 def _category(

@@ -12,7 +12,7 @@ from separatrix._base.exceptions import NotFittedError
 from separatrix._base.job import Job
 from separatrix._base.labels import read_vector, read_weights
 from separatrix._base.missing import fill_missing, impute, refuse_missing
-from separatrix._base.notices import known_to_sklearn
+from separatrix._base.notices import known_to_sklearn, listing
 from separatrix._base.parameters import Parameterized, clone_settings
 from separatrix._base.schema import UNSEEN, Schema
 from separatrix._base.settings import check_choice
@@ -100,7 +100,15 @@ class Classifier(Parameterized):
     def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:
         """Return the share of rows that are predicted correctly."""
         predicted = self.predict(X)
-        right = predicted.astype(object) == read_vector("y", y, len(predicted)).astype(object)
+        truth = read_vector("y", y, len(predicted))
+        if not len(truth):
+            raise ValueError("X has no rows, so there is nothing to score.")
+        if any(isinstance(truth[0], t) != isinstance(predicted[0], t) for t in (str, bytes)):
+            raise ValueError(
+                f"y starts {listing(truth[:3])}, but the classes are {listing(self.classes_)}. "
+                "Give labels of the same kind."
+            )
+        right = predicted.astype(object) == truth.astype(object)
         return float(np.average(right, weights=read_weights(sample_weight, len(right))))
 
     def summary(self) -> Summary:

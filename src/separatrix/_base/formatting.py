@@ -19,7 +19,7 @@ def format_column(values: Array) -> list[str]:
     if values.dtype.kind != "f":
         return [one_line(str(value)) for value in values]
     finite = values[np.isfinite(values)]
-    sizes = np.abs(finite[finite != 0])
+    sizes = np.abs(finite[finite != 0]).astype(np.promote_types(values.dtype, np.float32))
     decimals = 0
     if np.any(sizes != np.round(sizes)):
         decimals = max(1, SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(sizes.min())))
@@ -39,7 +39,7 @@ def one_line(text: str) -> str:
 def as_text(columns: Mapping[str, Array], most_rows: int) -> str:
     aligned = []
     for name, values in columns.items():
-        cells = [one_line(name), *_cells(values, most_rows)]
+        cells = [one_line(str(name)), *_cells(values, most_rows)]
         width = max(map(len, cells))
         pad = str.rjust if _is_number(values) else str.ljust
         aligned.append([pad(cell, width) for cell in cells])
@@ -50,7 +50,7 @@ def as_html(columns: Mapping[str, Array], most_rows: int) -> str:
     head, body = [], []
     for name, values in columns.items():
         style = f'style="text-align:{"right" if _is_number(values) else "left"}"'
-        head.append(f"<th {style}>{escape_html(name)}</th>")
+        head.append(f"<th {style}>{escape_html(str(name))}</th>")
         body.append([f"<td {style}>{escape_html(c)}</td>" for c in _cells(values, most_rows)])
     rows = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*body, strict=True))
     return f"<table><thead><tr>{''.join(head)}</tr></thead><tbody>{rows}</tbody></table>"

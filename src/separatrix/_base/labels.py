@@ -16,7 +16,7 @@ _COUNTING_RANGE = 1 << 16
 
 def read_vector(name: str, vector: VectorLike, n_rows: int | None = None) -> Array:
     """Return one value per row, none missing, in the type that the values came in."""
-    values = _as_array(name, vector)
+    values = _comparable(_as_array(name, vector))
     if values.ndim == 2 and values.shape[1] == 1:
         if name == "y":
             warn(
@@ -29,8 +29,8 @@ def read_vector(name: str, vector: VectorLike, n_rows: int | None = None) -> Arr
         raise ValueError(f"{name} should be a 1d array, one value a row; got shape {values.shape}.")
     if n_rows is not None and len(values) != n_rows:
         raise ValueError(f"{name} has {len(values)} values, but there are {n_rows} rows.")
-    if values.dtype.kind in "fO":
-        gaps = ~np.isfinite(values) if values.dtype.kind == "f" else _missing_objects(name, values)
+    if values.dtype.kind in "fMmO":
+        gaps = _missing_objects(name, values) if values.dtype == object else ~np.isfinite(values)
         if gaps.any():
             row = int(np.argmax(gaps))
             infinite = values.dtype.kind == "f" and np.isinf(values[row])
@@ -50,9 +50,11 @@ def distinct_values(name: str, values: Array) -> tuple[Array, Codes]:
         try:
             order = sorted(range(len(distinct)), key=distinct.__getitem__)
         except TypeError:
-            raise ValueError(
-                f"{name} mixes text with other values: {listing(distinct)}. Use one kind."
-            ) from None
+            if any(isinstance(value, str) for value in distinct):
+                fault = f"mixes text with other values: {listing(distinct)}. Use one kind."
+            else:
+                fault = f"has values without an order: {listing(distinct)}. Convert them to text."
+            raise ValueError(f"{name} {fault}") from None
         return np.array(distinct, dtype=object)[order], np.argsort(order).astype(np.int32)[codes]
     if values.dtype.kind in "biu" and len(values):
         low, high = int(values.min()), int(values.max())
@@ -72,7 +74,8 @@ def read_labels(y: VectorLike, n_rows: int | None = None) -> tuple[Array, Codes]
     values = read_vector("y", y, n_rows)
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported: y holds complex numbers.")
-    if values.dtype.kind == "f" and np.any(fractional := values != np.round(values)):
+    decimals = values.dtype == object and all(map(is_number, values))
+    if (decimals or values.dtype.kind == "f") and np.any(fractional := values % 1 != 0):
         raise ValueError(
             f"Unknown label type: y looks continuous, with values such as "
             f"{values[np.argmax(fractional)]}. Classification needs labels: cut y into classes."
@@ -130,6 +133,16 @@ def _as_array(name: str, vector: VectorLike) -> Array:
     if frame.dtype.is_numeric() and not frame.null_count():
         return np.asarray(frame.to_numpy())
     return np.array(frame.to_list(), dtype=object)
+
+
+def _comparable(values: Array) -> Array:
+    """Return an array whose ``tolist`` gives values that equal its own."""
+    if values.dtype.kind == "T":
+        return values.astype(object)
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
+        coarse = values.astype(f"{values.dtype.kind}8[us]")  # nanoseconds would become integers
+        return coarse if np.array_equal(coarse, values, equal_nan=True) else values
+    return values
 
 
 def _missing_objects(name: str, values: Array) -> Array:

@@ -116,12 +116,12 @@ class Table(Stored):
 
 
 def as_column(values: Any) -> Array:
-    """Convert to an array without turning the numbers or NaNs in a list of text into text."""
+    """Convert to an array without turning the numbers, NaNs or enums in a list into text."""
     if isinstance(values, np.ndarray) and hasattr(values, "mask"):
         return values
     array = np.asarray(values)
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
         objects = np.array(values, dtype=object)
-        if not all(isinstance(value, str) for value in objects.flat):
+        if not all(type(value) in (str, np.str_) for value in objects.flat):
             return objects
     return array
