@@ -86,6 +86,7 @@ def test_times_are_seconds_whatever_their_resolution():
         series.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
         series - pd.Timestamp(0),
         series.dt.date,
+        series.dt.to_period("D"),
     ]
     tables = [
         *(pd.DataFrame({"when": column}) for column in columns),
@@ -185,6 +186,8 @@ def test_a_row_of_no_weight_takes_its_class_and_level_with_it():
         ([[1, 2], [3]], [0, 1], None, "differ in length"),
         (pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]), [0, 1], None, "named 'a'"),
         (pa.table([[1, 2], [3, 4]], names=["a", "a"]), [0, 1], None, "named 'a'"),
+        ([{"a": 1}, {"a": 2}], [0, 1], None, "list of dicts"),
+        ("mail.csv", [0, 1], None, "Read the file"),
         (pl.LazyFrame({"a": [1, 2]}), [0, 1], None, "Collect"),
     ],
 )
@@ -227,3 +230,24 @@ def test_a_score_needs_rows_and_labels_of_the_same_kind():
         model.score(COLUMN, ["0", "0", "1", "1"])
     with pytest.raises(ValueError, match="no rows"):
         model.score(np.empty((0, 1)), [])
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pa.table({"n": [2**60 + 1, None]}),
+        pl.DataFrame({"n": [2**60 + 1, None]}),
+        pl.DataFrame({"n": [2**60 + 1, None]}).cast(pl.Int128),
+        pd.DataFrame({"n": pd.array([2**60 + 1, None], dtype="Int64")}),
+        pd.DataFrame({"n": pd.array([2**60 + 1, None], dtype="int64[pyarrow]")}),
+    ],
+)
+def test_large_integers_with_gaps_are_numbers(X):
+    assert_array_equal(read(X).X[:, 0], [2.0**60, np.nan])
+
+
+@pytest.mark.parametrize(("ordered", "levels"), [(False, ("a", "b")), (True, ("b", "a"))])
+def test_a_pandas_column_may_be_an_arrow_dictionary(ordered, levels):
+    column = pa.DictionaryArray.from_arrays([0, 1, None], ["b", "a"], ordered=ordered)
+    X = pa.table({"x": column}).to_pandas(types_mapper=pd.ArrowDtype)
+    assert read(X).schema.levels == {0: levels}

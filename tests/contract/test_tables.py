@@ -50,6 +50,7 @@ def test_every_frame_and_spelling_of_missing_gives_one_model(name):
         pl.DataFrame(lists),
         pl.DataFrame(lists).cast({"site": pl.Categorical}),
         pa.table(lists),
+        pa.record_batch(lists),
     ]
     first = make(name, missing="impute").fit(sx.Table(columns), y)
     expected = outputs(first, sx.Table(columns))

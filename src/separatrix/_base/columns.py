@@ -47,7 +47,7 @@ def read_objects(name: str, cells: Sequence[Any]) -> Column:
     """Let the cells' types decide: any text makes the column a category."""
     distinct, codes = factorize(name, cells)
     present = [value for value in distinct if not is_missing(value)]
-    if present and all(isinstance(value, _TIMES) for value in present):
+    if present and all(map(_is_time, present)):
         return Column(_per_row(map(_object_seconds, present), distinct, codes), "time")
     if all(map(is_number, present)):
         return Column(_per_row(map(float, present), distinct, codes))
@@ -120,7 +120,12 @@ def _seconds(array: Array) -> Floats:
     return seconds
 
 
+def _is_time(value: Any) -> bool:
+    return isinstance(value, _TIMES) or type(value).__name__ == "Period"
+
+
 def _object_seconds(value: Any) -> float:
+    value = getattr(value, "start_time", value)  # of a pandas Period
     if isinstance(value, np.generic):
         return float(_seconds(np.array([value]))[0])
     if isinstance(value, datetime.timedelta):

@@ -1,5 +1,6 @@
 """Arrays, lists, sparse matrices and frames behind one way of asking for a column."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -51,6 +52,9 @@ def as_frame(candidate: object, argument: str) -> Any:
     """Return a narwhals frame or series, or None if `candidate` is neither."""
     import narwhals.stable.v2 as nw
 
+    arrow = sys.modules.get("pyarrow")
+    if arrow is not None and isinstance(candidate, arrow.RecordBatch):
+        candidate = arrow.Table.from_batches([candidate])  # as an array it would lose its names
     try:
         frame = nw.from_native(candidate, pass_through=True, allow_series=True)
     except nw.exceptions.DuplicateError:
@@ -73,11 +77,17 @@ def _read_series(series: Any) -> Column:
     import narwhals.stable.v2 as nw
 
     name, dtype = str(series.name), series.dtype
-    if dtype.is_integer() or dtype.is_float():
+    if dtype.is_float() or dtype in (nw.Int128, nw.UInt128):
+        return read_array(name, series.cast(nw.Float64).to_numpy())
+    if dtype.is_integer():
         # Through NumPy, since Arrow refuses to cast integers that float64 would round.
-        complete = dtype.is_integer() and not series.null_count()
-        return read_array(name, (series if complete else series.cast(nw.Float64)).to_numpy())
+        if not series.null_count():
+            return read_array(name, series.to_numpy())
+        return Column(np.where(series.is_null().to_numpy(), np.nan, series.fill_null(0).to_numpy()))
     if dtype in (nw.Categorical, nw.Enum):
+        if hasattr(getattr(series.to_native(), "dtype", None), "pyarrow_dtype"):
+            # pandas has no accessor for the levels of an Arrow dictionary.
+            series = nw.from_native(series.to_frame().to_arrow().column(0), series_only=True)
         ordered = dtype == nw.Enum or nw.is_ordered_categorical(series)
         order = series.cat.get_categories().to_list() if ordered else None
         return read_declared_category(name, series.to_list(), order)
@@ -135,6 +145,13 @@ def as_float_matrix(numbers: Matrix, keep_sparse: bool) -> Matrix:
 
 
 def _rows_as_array(rows: Any) -> Array:
+    if isinstance(rows, str | os.PathLike):
+        raise ValueError(f"X is {rows!r}, not a table. Read the file with pandas or polars first.")
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping):
+        raise ValueError(
+            "X is a list of dicts. Make a frame of it, as pandas.DataFrame(X) does, or give one "
+            "dict with a list of values for each column."
+        )
     try:
         array = as_column(rows)
     except ValueError:
