@@ -1,8 +1,10 @@
 """Every model comes back whole from a file and from a pickle."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
@@ -56,3 +58,32 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
         sx.save(sx.LDA(), path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == b"the old model"
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.date_range("2020", periods=2),
+        pd.date_range("2020", periods=2, tz="Asia/Tokyo"),
+        pd.date_range("2020", periods=2).date,
+        pd.date_range("2020", periods=2, freq="h").time,
+        pd.to_timedelta([-1.5, 2], unit="s"),
+        [Decimal(1), Decimal(2)],
+    ],
+)
+def test_times_and_decimals_as_labels_are_saved(labels, tmp_path):
+    X, y = numbers()
+    model = sx.RandomForest(n_estimators=5).fit(X, pd.Series(labels)[y])
+    sx.save(model, tmp_path / "model")
+    assert_array_equal(sx.load(tmp_path / "model").predict(X), model.predict(X), strict=True)
+
+
+def test_labels_that_cannot_be_saved_have_a_cure(tmp_path):
+    X, y = numbers()
+    with pytest.raises(ValueError, match=r"Interval.*labels to text"):
+        sx.save(sx.LDA().fit(X, pd.cut(y, 2)), tmp_path / "model")
+
+
+def test_a_folder_is_not_a_file_name(tmp_path):
+    with pytest.raises(IsADirectoryError, match="it is a folder"):
+        sx.save(sx.LDA(), tmp_path)

@@ -15,6 +15,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {target.parent}.")
+    if target.is_dir():
+        raise IsADirectoryError(f"Cannot write {path}: it is a folder. Give the name of a file.")
     # Not tempfile, whose files only their owner may read.
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -21,7 +21,7 @@ from separatrix._base.types import Array
 _MANIFEST = "manifest"
 # What zipfile, NumPy and json raise on bytes that are not what they expect.
 _UNREADABLE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError),
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ArithmeticError),
     *(LookupError, TypeError, ValueError, SyntaxError),
 )
 

@@ -1,7 +1,9 @@
 """A model's state as JSON and plain arrays, and back. docs/model-format.md gives the format."""
 
+import datetime
 import math
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,12 @@ from separatrix._base.stored import Stored, damaged, require, restore
 from separatrix._base.types import Array
 
 PLAIN_KINDS = "biufSUMm"
+# A datetime is also a date, so it comes first.
+_TIMES: dict[str, Any] = {
+    "datetime": datetime.datetime,
+    "date": datetime.date,
+    "time": datetime.time,
+}
 
 
 class Encoder:
@@ -29,6 +37,15 @@ class Encoder:
             return value if math.isfinite(value) else {"float": repr(value)}
         if isinstance(value, bytes):
             return {"bytes": value.hex()}
+        if isinstance(value, Decimal):
+            return {"decimal": str(value)}
+        if isinstance(value, datetime.timedelta):
+            parts = [value.days, value.seconds, value.microseconds]
+            if datetime.timedelta(*parts) == value:  # pandas may hold nanoseconds too
+                return {"timedelta": parts}
+        tag = next((tag for tag, time in _TIMES.items() if isinstance(value, time)), None)
+        if tag and _TIMES[tag].fromisoformat(value.isoformat()) == value:
+            return {tag: value.isoformat()}
         if isinstance(value, list | range | tuple):
             items = [self.encode(item, where) for item in value]
             return {"tuple": items} if isinstance(value, tuple) else items
@@ -42,10 +59,15 @@ class Encoder:
             }
         if hasattr(value, "__array__"):
             return self._encode_array(np.asarray(value), where)
+        cure = (
+            "Convert the labels to text and fit again"
+            if where.endswith(".classes_")
+            else "If it is a setting that prediction does not need, such as a splitter, replace it "
+            "with set_params"
+        )
         raise ValueError(
             f"Cannot save {where}, which holds a {type(value).__name__}: a model file holds only "
-            "separatrix's own models, arrays and plain values. If it is a setting that prediction "
-            "does not need, such as a splitter, replace it with set_params; or else use pickle."
+            f"separatrix's own models, arrays and plain values. {cure}; or else use pickle."
         )
 
     def _encode_array(self, array: Array, where: str) -> Any:
@@ -81,6 +103,12 @@ def decode(value: Any, version: int, read_array: Callable[[str], Array]) -> Any:
             return float(text)
         case {"bytes": str(digits)}:
             return bytes.fromhex(digits)
+        case {"decimal": str(digits)}:
+            return Decimal(digits)
+        case {"timedelta": [int(days), int(seconds), int(microseconds)]}:
+            return datetime.timedelta(days, seconds, microseconds)
+        case {"datetime": str(text)} | {"date": str(text)} | {"time": str(text)}:
+            return _TIMES[next(iter(value))].fromisoformat(text)
         case dict():
             raise damaged(f"it holds an unknown kind of value, with the keys {list(value)[:3]}")
     return value
