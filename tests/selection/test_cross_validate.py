@@ -173,3 +173,18 @@ def test_a_single_split_gets_the_binomial_standard_error():
 def test_bad_input_is_named(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         sx.cross_validate(**{"model": sx.LDA(), "X": X, "y": y} | settings)
+
+
+def test_a_predefined_split_numbers_the_rows_as_given():
+    X, y = numbers()
+    labels, weight = np.arange(len(y)) % 4, np.arange(len(y)) > 9
+    found, expected = (
+        sx.cross_validate(sx.ClassificationTree(cv=cv), X, y, cv=cv, sample_weight=weight)
+        for cv in (PredefinedSplit(labels), labels)
+    )
+    assert_array_equal(found.proba, expected.proba)
+
+
+def test_a_splitter_must_be_made_first():
+    with pytest.raises(ValueError, match=r"KFold\(\)"):
+        sx.cross_validate(sx.LDA(), *numbers(), cv=KFold)

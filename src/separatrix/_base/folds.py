@@ -27,6 +27,11 @@ def make_folds(cv: FoldsLike, data: Data, seed: int) -> list[Fold]:
     if isinstance(cv, Number | str) or cv is None:
         n_folds = check_integer("cv", cv, at_least=2)
         folds = _from_labels(deal_rows(data, n_folds, np.random.default_rng(seed)))
+    elif isinstance(cv, type):
+        raise ValueError(f"cv is the class {cv.__name__}. Give a splitter: {cv.__name__}().")
+    elif len(getattr(cv, "test_fold", ())) == data.n_given:
+        # A PredefinedSplit numbers the rows as given, of which `data` may hold only some.
+        folds = [_among(data, _checked(pair, data.n_given)) for pair in cv.split()]
     elif hasattr(cv, "split"):
         groups = () if data.groups is None else (data.groups,)
         folds = [_checked(pair, data.n_rows) for pair in cv.split(data.X, data.y, *groups)]
