@@ -200,3 +200,11 @@ def test_the_credit_data_gives_one_result_as_pandas_or_polars_reads_it():
 def test_bad_input_is_named(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         sx.compare(X, y, **{"models": MODELS} | settings)
+
+
+@pytest.mark.parametrize("test_size", [0.25, 0.75])
+def test_a_stray_label_is_named_on_either_side_of_the_split(test_size):
+    labels = np.array(["good", "bad", "Total"])[np.append(y[1:], 2)]
+    with pytest.warns(sx.RareClassWarning, match="'Total'") as caught:
+        sx.compare(X, labels, {"lda": sx.LDA()}, test_size)
+    assert len(caught) == 1

@@ -65,6 +65,13 @@ def make_holdout(test_share: float, data: Data, seed: int) -> Fold:
     held[order[(2 * np.arange(n_held) + 1) * len(kinds) // (2 * n_held)]] = True
     fold = Fold(np.flatnonzero(~held[units]), np.flatnonzero(held[units]))
     _warn_of_absent_classes([fold], data)
+    lone = (np.bincount(data.y) == 1) & np.isin(np.arange(data.n_classes), data.y[fold.train])
+    if lone.any():
+        warn(
+            f"The classes {listing(data.classes[lone])} have one row each, so they are never "
+            "tested. Check that they are not stray labels, or get more rows of them.",
+            RareClassWarning,
+        )
     return fold
 
 
