@@ -181,6 +181,7 @@ def test_a_row_of_no_weight_takes_its_class_and_level_with_it():
         (COLUMN, None, [1, 1, -2, 1], "sample_weight is negative.* row 2"),
         (COLUMN, None, [0, 0, 0, 0], "sample_weight is zero in every row"),
         (COLUMN, None, [1, 1e300, 1, 1], "Rescale"),
+        (COLUMN, None, [1, 1e-320, 1, 1e-320], "the classes 1 less than"),
         (np.empty((0, 2)), None, None, "no rows"),
         (np.empty((4, 0)), None, None, "no columns"),
         ([[1, 2], [3]], [0, 1], None, "differ in length"),

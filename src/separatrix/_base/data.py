@@ -115,6 +115,8 @@ def read_training_data(
     if sample_weight is not None and not weight.all():
         data = data.take(np.flatnonzero(weight))
     check_two_classes(data)
+    if sample_weight is not None:
+        _check_class_shares(data)
     return data
 
 
@@ -148,6 +150,15 @@ def cells_where(X: Matrix, holds: np.ufunc) -> tuple[Indices, Indices]:
         return rows, columns
     entries = np.flatnonzero(holds(X.data))
     return np.searchsorted(X.indptr, entries, side="right") - 1, X.indices[entries]
+
+
+def _check_class_shares(data: Data) -> None:
+    slight = data.class_totals < limits.MIN_CLASS_SHARE * data.class_totals.sum()
+    if slight.any():
+        raise ValueError(
+            f"sample_weight leaves the classes {listing(data.classes[slight])} less than "
+            f"{limits.MIN_CLASS_SHARE:g} of the total. Give their rows more weight, or none."
+        )
 
 
 def _check_shape(source: Source) -> None:

@@ -14,6 +14,8 @@ MAX_ALPHAS = 10_000
 MAX_CELLS = 2**31
 # Of the largest row weight, so that products of a few weight totals stay within float64.
 MIN_WEIGHT, MAX_WEIGHT = 1e-50, 1e50
+# Of the total weight, so that the odds of a class and their squares stay within float64.
+MIN_CLASS_SHARE = 1e-100
 MAX_NET_WEIGHTS = 1_000_000
 # Of an additive model, each of whose steps costs their cube.
 MAX_ADDITIVE_COEFFICIENTS = 4000
