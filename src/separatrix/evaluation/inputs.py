@@ -60,6 +60,8 @@ def find_positive(positive: Any, classes: Array) -> int | None:
     labels = classes.tolist()
     if positive is None:
         return 1 if len(labels) == 2 else None
+    if isinstance(positive, np.datetime64 | np.timedelta64) and classes.dtype.kind in "Mm":
+        labels = list(classes)  # as Python's times, other resolutions would not be equal
     if np.ndim(positive) or positive not in labels:
         raise ValueError(
             f"positive is {positive!r}, which is not among the classes {listing(labels)}."
