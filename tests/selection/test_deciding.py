@@ -131,3 +131,22 @@ def test_a_model_without_the_needed_scores_is_refused():
         sx.Calibrated(Echo()).fit(X, y)
     with pytest.raises(ValueError, match="6 columns for 4 classes"):
         sx.Calibrated(SVC(decision_function_shape="ovo")).fit(X, np.arange(240) % 4)
+
+
+@pytest.mark.parametrize("form", [dict, sx.Table, pd.DataFrame])
+@pytest.mark.parametrize(
+    "model",
+    [
+        sx.Tuned(LogisticRegression(), {"C": [1, 2]}, cv=2),
+        sx.MinimumRisk(sx.Calibrated(LogisticRegression(), cv=2), COSTS),
+        sx.Bagging(LogisticRegression(), n_estimators=2),
+        sx.Bagging(sx.MinimumRisk(LogisticRegression(), COSTS), n_estimators=2),
+    ],
+)
+def test_a_wrapper_matches_columns_by_name_for_another_library(model, form):
+    columns = dict(zip("abcd", X.T, strict=True))
+    expected = outputs(model.fit(form(columns), y), form(columns))
+    shuffled = {"extra": y} | dict(reversed(columns.items()))
+    assert_array_equal(outputs(model, form(shuffled)), expected)
+    with pytest.raises(ValueError, match=r"lacks the columns 'a'|- a"):
+        model.predict(form({name: shuffled[name] for name in ("extra", "b", "c", "d")}))

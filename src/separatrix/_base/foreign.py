@@ -10,7 +10,7 @@ from separatrix._base.data import Data, Encoded, check_two_classes
 from separatrix._base.labels import distinct_values, read_labels, read_vector, read_weights
 from separatrix._base.notices import listing
 from separatrix._base.schema import Schema
-from separatrix._base.sources import as_frame, is_sparse
+from separatrix._base.sources import as_frame, is_sparse, open_table
 from separatrix._base.table import Table
 from separatrix._base.types import Array, Floats, Indices, TableLike, VectorLike
 
@@ -65,7 +65,7 @@ def read_labels_only(
         raise ValueError(f"X has no rows (shape={shape}). A fit needs at least two.")
     n_rows, n_columns = shape[0], shape[1] if len(shape) > 1 else 1
     frame = None if listed else as_frame(table, "X")
-    names = tuple(getattr(frame, "columns", ()))
+    names = tuple(X if _is_by_name(X) else getattr(frame, "columns", ()))
     string_names = bool(names) and all(isinstance(name, str) for name in names)
     classes, codes = read_labels(y, n_rows)
     weight = read_weights(sample_weight, n_rows)
@@ -88,6 +88,20 @@ def indexable(X: TableLike) -> TableLike:
     if is_sparse(X):
         return X.tocsr()
     return np.asarray(X) if isinstance(X, Table | np.ndarray) or as_frame(X, "X") is None else X
+
+
+def in_training_order(X: TableLike, schema: Schema, owner: str) -> TableLike:
+    """Match named columns by name, since another library may go by their position."""
+    names = list(schema.given_names or ())
+    if not names or isinstance(X, Encoded | np.ndarray | list | tuple) or is_sparse(X):
+        return X
+    if _is_by_name(X):
+        given = list(X)
+        return {given[j]: X[given[j]] for j in schema.positions_in(open_table(X), owner)}
+    frame = as_frame(X, "X")
+    found = list(getattr(frame, "columns", ()))
+    # A frame keeps its names, so the model can say itself whether it needs an absent column.
+    return frame[names].to_native() if found != names and set(names) <= set(found) else X
 
 
 def fit_foreign(model: Any, data: DataWithTable) -> Any:
@@ -116,6 +130,10 @@ def positions_of(labels: Array, classes: Array, model: Any) -> Indices:
 def input_tag(model: Any, name: str) -> bool:
     tagged = hasattr(model, "__sklearn_tags__")
     return tagged and bool(getattr(model.__sklearn_tags__().input_tags, name))
+
+
+def _is_by_name(X: TableLike) -> bool:
+    return isinstance(X, Table | Mapping) and not is_sparse(X)
 
 
 def _weight_argument(model: Any) -> str:

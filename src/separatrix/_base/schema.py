@@ -46,7 +46,7 @@ class Schema(Stored):
         """Encode a table at prediction, matching columns by name and levels by value."""
         if source.numbers is not None and source.shape[1] == self.n_columns and not self.levels:
             return as_float_matrix(source.numbers, keep_sparse)
-        positions = self._positions_in(source, owner)
+        positions = self.positions_in(source, owner)
         X = _empty_matrix(source.shape[0], self.n_columns)
         for j, position in enumerate(positions):
             column = source.column(position)
@@ -80,7 +80,7 @@ class Schema(Stored):
         schema = replace(self, levels=used)
         return schema, schema.recode(X, self, np.nan)
 
-    def _positions_in(self, source: Source, owner: str) -> list[int]:
+    def positions_in(self, source: Source, owner: str) -> list[int]:
         if self.given_names and source.names is not None:
             position = {str(name): j for j, name in enumerate(source.names)}
             absent = [name for name in self.given_names if name not in position]

@@ -6,7 +6,7 @@ import numpy as np
 
 from separatrix._base.estimator import Classifier
 from separatrix._base.fitting import check_model, read_for
-from separatrix._base.foreign import input_tag
+from separatrix._base.foreign import in_training_order, input_tag
 from separatrix._base.notices import each_warning_once
 from separatrix._base.parameters import is_model
 from separatrix._base.stored import require
@@ -60,7 +60,9 @@ class Wrapper(Classifier):
         return self._fitted_model() if self.__sklearn_is_fitted__() else self.estimator
 
     def _encode(self, table: TableLike, run: Run) -> Matrix:
-        return table
+        if isinstance(self._fitted_model(), Classifier):
+            return table
+        return in_training_order(table, self._schema, type(self).__name__)
 
     def _inner_summary(self) -> tuple[str, Any]:
         inner = self._fitted_model()

@@ -8,7 +8,7 @@ import numpy as np
 from separatrix._base.data import Data, Encoded
 from separatrix._base.estimator import Classifier
 from separatrix._base.fitting import has_proba, which_are_ours
-from separatrix._base.foreign import EncodedWithTable, indexable
+from separatrix._base.foreign import EncodedWithTable, in_training_order, indexable
 from separatrix._base.job import Job
 from separatrix._base.notices import each_warning_once, listing
 from separatrix._base.parallel import map_on_backend, map_on_threads
@@ -151,7 +151,9 @@ class Bagging(OutOfBag, Wrapper):
             return self._forest_._encode(table, run)
         if self._reads_table_:
             return Encoded(Classifier._encode(self, table, run), self._schema)
-        return table if isinstance(table, EncodedWithTable) else indexable(table)
+        if isinstance(table, EncodedWithTable):
+            return table
+        return indexable(in_training_order(table, self._schema, type(self).__name__))
 
     def _proba(self, X: Matrix, run: Run) -> Floats:
         if self._forest_ is not None:
