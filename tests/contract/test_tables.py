@@ -131,3 +131,25 @@ def test_a_frame_with_the_classes_in_another_order_is_refused():
         judge(y, proba)
         with pytest.raises(ValueError, match="has the columns 'well', 'ill'"):
             judge(y, proba[order])
+
+
+@pytest.mark.filterwarnings("ignore::separatrix.SeparatrixWarning")
+def test_more_columns_than_rows_fit_or_name_the_cause(name):
+    X, y = np.random.default_rng(0).normal(size=(12, 30)), np.arange(12) % 2
+    if name == "logistic":
+        with pytest.raises(ValueError, match=r"more columns than rows.*alpha > 0"):
+            make(name).fit(X, y)
+    else:
+        assert np.isfinite(outputs(make(name).fit(X, y), X)).all()
+
+
+def test_an_identifier_is_named_and_fitted_or_refused(name):
+    X, y = numbers(1000)
+    columns, model = {"dose": X[:, 0], "id": [f"p{row}" for row in range(len(y))]}, make(name)
+    refusal = ""
+    with pytest.warns(sx.SuspiciousDataWarning, match="'id'.*identifier"):  # noqa: PT031
+        try:
+            assert np.isfinite(outputs(model.fit(columns, y), columns)).all()
+        except ValueError as error:
+            refusal = str(error)
+    assert not refusal or "identifier: drop it" in refusal
