@@ -147,6 +147,7 @@ def test_a_wrapper_matches_columns_by_name_for_another_library(model, form):
     columns = dict(zip("abcd", X.T, strict=True))
     expected = outputs(model.fit(form(columns), y), form(columns))
     shuffled = {"extra": y} | dict(reversed(columns.items()))
-    assert_array_equal(outputs(model, form(shuffled)), expected)
+    # The layout in memory sets the order of the sums.
+    assert_allclose(outputs(model, form(shuffled)), expected, atol=1e-12)
     with pytest.raises(ValueError, match=r"lacks the columns 'a'|- a"):
         model.predict(form({name: shuffled[name] for name in ("extra", "b", "c", "d")}))
