@@ -7,8 +7,9 @@
 
 /* In multiplications per kernel value. */
 enum { COST_OF_EXP = 16, COST_OF_WARM_STORE = 32, COST_OF_COLD_STORE = 400 };
-/* About what a process gets from recently freed pages, which are cheap. */
-enum { WARM_BYTES = 48 << 20 };
+/* Allocators hand out a freed block of up to about this size again, where a larger one comes as
+ * fresh pages. So the first part of the cache is a block of its own. */
+enum { WARM_BYTES = 31 << 20 };
 enum { RECENT_ROUNDS = 32 };
 
 void sx_cache_open(sx_cache *cache, sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t row_bytes,
@@ -16,7 +17,8 @@ void sx_cache_open(sx_cache *cache, sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t
     double all_bytes = fmin((double)n_rows * (double)row_bytes, (double)(PTRDIFF_MAX / 2));
     ptrdiff_t n_bytes = (ptrdiff_t)fmin(most_bytes, all_bytes);
     *cache = (sx_cache){
-        .memory = SX_TAKE(arena, char, n_bytes),
+        .first_part = SX_TAKE(arena, char, sx_min(n_bytes, WARM_BYTES)),
+        .rest = SX_TAKE(arena, char, sx_max(n_bytes - WARM_BYTES, 0)),
         .n_bytes = n_bytes,
         .warm_bytes = sx_min(n_bytes, WARM_BYTES),
         .n_rows = n_rows,
@@ -31,7 +33,9 @@ void sx_cache_open(sx_cache *cache, sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t
 void sx_cache_clear(sx_cache *cache, ptrdiff_t row_bytes) {
     cache->warm_bytes = sx_max(cache->warm_bytes, cache->n_used * cache->row_bytes);
     cache->row_bytes = row_bytes;
-    cache->capacity = sx_min(cache->n_rows, cache->n_bytes / row_bytes);
+    cache->in_first_part = sx_min(cache->n_bytes, WARM_BYTES) / row_bytes;
+    ptrdiff_t in_rest = sx_max(cache->n_bytes - WARM_BYTES, 0) / row_bytes;
+    cache->capacity = sx_min(cache->n_rows, cache->in_first_part + in_rest);
     cache->n_used = cache->hand = 0;
     for (ptrdiff_t row = 0; row < cache->n_rows; row++) cache->slot_of[row] = -1;
     memset(cache->misses, 0, (size_t)cache->n_rows);
@@ -56,7 +60,7 @@ void *sx_cache_find(sx_cache *cache, ptrdiff_t row) {
     ptrdiff_t slot = cache->slot_of[row];
     if (slot < 0) return NULL;
     cache->slots[slot].last_round = cache->round;
-    return cache->memory + slot * cache->row_bytes;
+    return sx_cache_row_in(cache, slot);
 }
 
 static ptrdiff_t evict(sx_cache *cache) {

@@ -16,10 +16,10 @@ typedef struct {
 } sx_cache_slot;
 
 typedef struct {
-    char *memory;
+    char *first_part, *rest;
     ptrdiff_t n_bytes, n_rows, row_bytes;
     ptrdiff_t warm_bytes; /* so much of the memory is cheap to write */
-    ptrdiff_t capacity, n_used, hand;
+    ptrdiff_t capacity, in_first_part, n_used, hand;
     sx_cache_slot *slots;
     ptrdiff_t *slot_of;               /* by row; negative if it is not held */
     uint8_t *misses;                  /* by row */
@@ -40,6 +40,11 @@ bool sx_cache_suits(const sx_cache *cache, ptrdiff_t n_rows);
 
 /* Exchanges the names of two rows. */
 void sx_cache_swap(sx_cache *cache, ptrdiff_t a, ptrdiff_t b);
+
+static inline char *sx_cache_row_in(const sx_cache *cache, ptrdiff_t slot) {
+    if (slot < cache->in_first_part) return cache->first_part + slot * cache->row_bytes;
+    return cache->rest + (slot - cache->in_first_part) * cache->row_bytes;
+}
 
 /* NULL if the row is not held. */
 void *sx_cache_find(sx_cache *cache, ptrdiff_t row);

@@ -104,8 +104,7 @@ static sx_status reorder_cached_rows(void *data, ptrdiff_t task, int worker) {
     const reordering *job = data;
     const sx_cache *cache = &job->gram->cache;
     for (ptrdiff_t slot = task * BATCH; slot < sx_min((task + 1) * BATCH, cache->n_used); slot++)
-        job->gram->loops->reorder(cache->memory + slot * cache->row_bytes, job->swaps,
-                                  job->n_swaps);
+        job->gram->loops->reorder(sx_cache_row_in(cache, slot), job->swaps, job->n_swaps);
     return SX_OK;
 }
 
