@@ -11,6 +11,7 @@ enum { MOST_HALVINGS = 60 };
 static const double SHORT_STEP = 1e-4;
 /* Rounding in the sum of the deviance must not veto a good step. */
 static const double ROUNDING = 1e-12;
+static const double MUCH_OF_SLOPE = 0.25;
 
 typedef struct {
     sx_run *run;
@@ -22,6 +23,8 @@ typedef struct {
     ptrdiff_t *free;
     double *gradient, *step, *trial; /* the first two of the free coefficients alone */
     double objective;
+    double length,
+        slope_left; /* of the last step: its multiple, and the slope along it at its end */
 } search;
 
 static double penalty_at(const search *s, const double *beta) {
@@ -40,6 +43,7 @@ static sx_status propose_step(search *s) {
         s->gradient[a] =
             sx_irls_gradient(&s->irls, s->free[a]) - penalty * s->fit->beta[s->free[a]];
     }
+    s->slope_left = sx_dense_kernels_at(s->run->level)->dot(s->gradient, s->step, factor->size);
     SX_TRY(sx_factorise(s->run, factor, s->step));
     memcpy(s->step, s->gradient, (size_t)factor->size * sizeof *s->step);
     sx_solve(s->run->level, factor, s->step);
@@ -53,8 +57,14 @@ static bool step_is_short(const search *s) {
     return true;
 }
 
-static sx_status take_step(search *s, bool *taken) {
-    double *beta = s->fit->beta, length = 1;
+/* Where probabilities head for 0 or 1, the slope decays like an exponential and each step falls
+ * short. So a step that left much of its slope is followed by a double one. */
+static double next_length(const search *s, double slope_before) {
+    return s->slope_left > pow(MUCH_OF_SLOPE, s->length) * slope_before ? 2 : 1;
+}
+
+static sx_status take_step(search *s, double length, bool *taken) {
+    double *beta = s->fit->beta;
     *taken = false;
     for (int halvings = 0; halvings <= MOST_HALVINGS && !*taken; halvings++, length /= 2) {
         for (ptrdiff_t a = 0; a < s->n_coefficients; a++)
@@ -62,7 +72,7 @@ static sx_status take_step(search *s, bool *taken) {
         SX_TRY(sx_irls_pass(s->run, &s->irls, s->trial));
         double objective = sx_irls_deviance(&s->irls) + penalty_at(s, s->trial);
         *taken = objective <= s->objective * (1 + ROUNDING);
-        if (*taken) s->objective = objective;
+        if (*taken) s->objective = objective, s->length = length;
     }
     if (*taken) memcpy(beta, s->trial, (size_t)s->n_coefficients * sizeof *beta);
     return SX_OK;
@@ -82,7 +92,7 @@ static sx_status iterate(search *s, const sx_newton_settings *settings) {
         fit->converged =
             fit->settled || (flat && promise > before / 10) || s->objective < settings->enough;
         if (fit->converged || fit->n_steps >= settings->most_steps) break;
-        SX_TRY(take_step(s, &moving));
+        SX_TRY(take_step(s, next_length(s, before), &moving));
         sx_advance(s->run, 1);
     }
     if (fit->settled) {
@@ -102,7 +112,7 @@ sx_status sx_newton(sx_run *run, const sx_logistic_rows *rows, const sx_newton_s
                 .n_coefficients = size};
     s.free = SX_TAKE(&arena, ptrdiff_t, size);
     s.gradient = SX_TAKE(&arena, double, size);
-    s.step = SX_TAKE(&arena, double, size);
+    s.step = SX_TAKE_ZEROED(&arena, double, size);
     s.trial = SX_TAKE(&arena, double, size);
     sx_status status = SX_NO_MEMORY;
     if (!arena.failed) {

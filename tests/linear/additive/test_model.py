@@ -74,7 +74,9 @@ def test_with_no_smooths_it_is_logistic_regression(default):
     additive, logistic = sx.AdditiveLogistic(smooth=[]).fit(X, y), sx.LogisticRegression().fit(X, y)
     # The ridge on slopes moves them by some 1e-10 of their size.
     assert_allclose(additive.decision_function(X), logistic.decision_function(X), atol=1e-6)
-    assert_allclose(additive.terms_["p_value"], logistic.coef_table_["p_value"][1:], rtol=1e-5)
+    # In logs, since at z = 25 a p-value magnifies the rounding of z some 600 times.
+    p_values = additive.terms_["p_value"], logistic.coef_table_["p_value"][1:]
+    assert_allclose(*np.log(p_values), rtol=1e-5)
 
 
 def test_many_classes_are_fitted_one_against_the_rest():
