@@ -7,9 +7,6 @@
 #include "svm/gram.h"
 #include "svm/working_set.h"
 
-/* With more active rows than this, bringing their residuals up to date is most of the work. */
-enum { SX_MANY_ROWS = 4096 };
-
 typedef struct {
     double coefficient, low, high;
     double y;

@@ -55,7 +55,7 @@ static ptrdiff_t store_block(sx_dual *dual) {
 sx_status sx_dual_round(sx_run *run, sx_dual *dual, ptrdiff_t *n_moved) {
     sx_dual_solution *solution = dual->solution;
     pace now = dual->n_active > SX_MANY_ROWS ? AMONG_MANY : AMONG_FEW;
-    sx_working_set_renew(&dual->set, now.n_new, &dual->urges, dual->n_active);
+    SX_TRY(sx_working_set_renew(&dual->set, run, now.n_new, &dual->urges, dual->n_active));
     SX_TRY(load_block(run, dual));
     double target = fmax(now.progress * solution->gap, dual->goal / 2);
     solution->n_steps +=

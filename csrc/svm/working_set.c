@@ -47,34 +47,54 @@ static void replace_weakest(sx_candidate *heap, ptrdiff_t n, sx_candidate newcom
     heap[at] = newcomer;
 }
 
-/* Returns how many of the seats it filled, from the first on. */
-static ptrdiff_t seat_strongest(sx_working_set *set, const sx_svm_urges *urges, ptrdiff_t n,
-                                bool rising, const ptrdiff_t *seats, ptrdiff_t n_seats) {
-    const double *residual = urges->residual, *barrier = rising ? urges->no_rise : urges->no_fall;
-    double sign = rising ? 1 : -1, weakest = -INFINITY;
-    sx_candidate *heap = set->heap;
-    for (ptrdiff_t i = 0; i < n_seats; i++) heap[i] = (sx_candidate){-INFINITY, SX_VACANT};
-    for (ptrdiff_t i = 0; i < n; i++) {
+enum { RISING, FALLING, N_DIRECTIONS };
+
+typedef struct {
+    const sx_svm_urges *urges;
+    ptrdiff_t n, n_wanted;
+    sx_candidate *heaps; /* n_wanted for each direction */
+} election;
+
+static sx_status find_strongest(void *data, ptrdiff_t direction, int worker) {
+    (void)worker;
+    const election *job = data;
+    const double *residual = job->urges->residual;
+    const double *barrier = direction == RISING ? job->urges->no_rise : job->urges->no_fall;
+    double sign = direction == RISING ? 1 : -1, weakest = -INFINITY;
+    sx_candidate *heap = job->heaps + direction * job->n_wanted;
+    for (ptrdiff_t i = 0; i < job->n_wanted; i++) heap[i] = (sx_candidate){-INFINITY, SX_VACANT};
+    for (ptrdiff_t i = 0, n = job->n; i < n; i++) {
         double urge = sign * residual[i] - barrier[i];
         if (!(urge > weakest)) continue;
-        replace_weakest(heap, n_seats, (sx_candidate){urge, i});
+        replace_weakest(heap, job->n_wanted, (sx_candidate){urge, i});
         weakest = heap[0].urge;
     }
-    ptrdiff_t n_filled = 0;
-    for (ptrdiff_t i = 0; i < n_seats; i++)
-        if (heap[i].position != SX_VACANT) set->members[seats[n_filled++]] = heap[i].position;
-    return n_filled;
+    return SX_OK;
 }
 
-static void hide_members(const sx_working_set *set, sx_svm_urges *urges) {
-    for (const ptrdiff_t *member = set->members; member < set->members + set->n; member++)
-        if (*member != SX_VACANT) urges->no_rise[*member] = urges->no_fall[*member] = INFINITY;
+static void hide(sx_svm_urges *urges, ptrdiff_t position) {
+    urges->no_rise[position] = urges->no_fall[position] = INFINITY;
 }
 
-void sx_working_set_renew(sx_working_set *set, ptrdiff_t n_new, sx_svm_urges *urges, ptrdiff_t n) {
+sx_status sx_working_set_renew(sx_working_set *set, sx_run *run, ptrdiff_t n_new,
+                               sx_svm_urges *urges, ptrdiff_t n) {
     make_room(set, n_new);
-    hide_members(set, urges);
-    ptrdiff_t n_rising = seat_strongest(set, urges, n, true, set->renewed, set->n_renewed / 2);
-    hide_members(set, urges);
-    seat_strongest(set, urges, n, false, set->renewed + n_rising, set->n_renewed - n_rising);
+    for (const ptrdiff_t *member = set->members; member < set->members + set->n; member++)
+        if (*member != SX_VACANT) hide(urges, *member);
+    election job = {urges, n, set->n_renewed / N_DIRECTIONS, set->heap};
+    if (n > SX_MANY_ROWS)
+        SX_TRY(sx_parallel_for(run, N_DIRECTIONS, find_strongest, &job));
+    else
+        for (int direction = 0; direction < N_DIRECTIONS; direction++)
+            find_strongest(&job, direction, 0);
+    for (ptrdiff_t i = 0, n_seated = 0; i < N_DIRECTIONS * job.n_wanted; i++) {
+        ptrdiff_t position = set->heap[i].position;
+        /* A free row can be among the strongest both ways. */
+        if (position == SX_VACANT ||
+            (isinf(urges->no_rise[position]) && isinf(urges->no_fall[position])))
+            continue;
+        set->members[set->renewed[n_seated++]] = position;
+        hide(urges, position);
+    }
+    return SX_OK;
 }

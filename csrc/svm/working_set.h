@@ -3,9 +3,12 @@
 #ifndef SX_SVM_WORKING_SET_H
 #define SX_SVM_WORKING_SET_H
 #include "runtime/arena.h"
+#include "runtime/run.h"
 #include "simd/svm.h"
 
 enum { SX_VACANT = -1 };
+/* With more active rows than this, bringing their residuals up to date is most of the work. */
+enum { SX_MANY_ROWS = 4096 };
 
 typedef struct {
     double urge;
@@ -30,6 +33,7 @@ void sx_working_set_open(sx_working_set *set, sx_arena *arena, ptrdiff_t capacit
  * greatest urge to rise and, in equal numbers, to fall; of equal urges to the first.
  *
  * The caller must mark the members' bounds again. O(n log n_new) at worst, and O(n) as a rule. */
-void sx_working_set_renew(sx_working_set *set, ptrdiff_t n_new, sx_svm_urges *urges, ptrdiff_t n);
+sx_status sx_working_set_renew(sx_working_set *set, sx_run *run, ptrdiff_t n_new,
+                               sx_svm_urges *urges, ptrdiff_t n);
 
 #endif
