@@ -50,6 +50,9 @@ class Data:
 
     @cached_property
     def class_totals(self) -> Floats:
+        if self.n_classes == 2 and self.unweighted:
+            n_second = np.count_nonzero(self.y)
+            return np.array([self.n_rows - n_second, n_second], np.float64)
         return np.bincount(self.y, self.weight, self.n_classes).astype(np.float64, copy=False)
 
     @cached_property

@@ -58,6 +58,8 @@ def distinct_values(name: str, values: Array) -> tuple[Array, Codes]:
         return np.array(distinct, dtype=object)[order], np.argsort(order).astype(np.int32)[codes]
     if values.dtype.kind in "biu" and len(values):
         low, high = int(values.min()), int(values.max())
+        if high == low + 1:  # two classes, as a rule: nothing lies between them
+            return np.array([low, high], values.dtype), (values != low).astype(np.int32)
         if low > -_COUNTING_RANGE and high < _COUNTING_RANGE:  # counting beats sorting
             offsets = values.astype(np.intp) - low
             present = np.bincount(offsets) > 0
