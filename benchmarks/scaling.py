@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sklearn import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
@@ -27,7 +28,7 @@ MEGABYTE = 1e6
 LARGE_FITS = {
     "Logistic": (sx.LogisticRegression(), 1_000_000),
     "LDA": (sx.LDA(), 1_000_000),
-    "Tree, not cross-validated": (sx.ClassificationTree(cp=1e-4, cv=None), 1_000_000),
+    "Tree with cp table": (sx.ClassificationTree(cp=1e-4, max_surrogates=0), 1_000_000),
     "Boosting, 50 rounds": (sx.GradientBoosting(n_estimators=50, max_leaf_nodes=31), 1_000_000),
     "Forest of 20": (sx.RandomForest(n_estimators=20), 200_000),
     "SVM, 200 MB cache": (sx.SVM(gamma=0.02, cache_size=200), 30_000),
@@ -48,7 +49,7 @@ def small_calls() -> Rows:
     forests = sx.RandomForest(n_estimators=500), RandomForestClassifier(500)
     pairs = {
         "tree": (sx.ClassificationTree(), DecisionTreeClassifier(min_samples_leaf=7)),
-        "logistic regression": (sx.LogisticRegression(), LogisticRegression()),
+        "logistic regression": (sx.LogisticRegression(alpha=1e-3), LogisticRegression()),
         "forest of 500": forests,
     }
     rows = [["Measure", "separatrix", "Compared with", "Theirs", "Theirs / ours"]]
@@ -57,7 +58,8 @@ def small_calls() -> Rows:
         rows.append(_compared(f"Predicting one row, {name}, µs", "scikit-learn", *times))
     sizes = [len(pickle.dumps(forest)) / MEGABYTE for forest in forests]
     rows.append(_compared("Pickled forest of 500, MB", "scikit-learn", *sizes))
-    imports = [1e3 * _import_seconds(names) for names in ("separatrix", "numpy, scipy.linalg")]
+    both = [partial(_import_seconds, names) for names in ("separatrix", "numpy, scipy.linalg")]
+    imports = [1e3 * seconds for seconds in _in_turns(both, 15)]
     rows.append(_compared("Import, ms", "NumPy and `scipy.linalg`", *imports))
     for row in rows:
         print(*row, sep=" | ")
@@ -69,16 +71,15 @@ def _measure_large_fit(name: str) -> list[str]:
     X, y, _, _ = data.simulated(n_rows, n_columns=50, n_test=0)
 
     def fit(n_used: int, n_jobs: int) -> Callable[[], Any]:
-        return partial(model.set_params(n_jobs=n_jobs).fit, X[:n_used], y[:n_used])
+        return partial(clone(model).set_params(n_jobs=n_jobs).fit, X[:n_used], y[:n_used])
 
     fit(1000, THREADS)()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _peak_bytes()
     fit(n_rows, THREADS)()
     peak = _peak_bytes() - before
-    whole = _seconds(fit(n_rows, THREADS))
-    tenth = _seconds(fit(n_rows // 10, THREADS))
-    alone = _seconds(fit(n_rows, 1))
+    fits = fit(n_rows, THREADS), fit(n_rows // 10, THREADS), fit(n_rows, 1)
+    whole, tenth, alone = _in_turns([partial(_seconds, work) for work in fits], 3)
     sizes = [f"{size / MEGABYTE:,.0f}" for size in (X.nbytes, peak)]
     return [*sizes, f"{whole:.2f}", f"{whole / tenth:.1f}", f"{alone / whole:.2f}"]
 
@@ -86,6 +87,12 @@ def _measure_large_fit(name: str) -> list[str]:
 def _peak_bytes() -> int:
     status = Path("/proc/self/status").read_text()
     return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+
+def _in_turns(measures: list[Callable[[], float]], n_turns: int) -> list[float]:
+    """The median of each. Taking turns spreads a machine's slow spells over all of them."""
+    turns = [[measure() for measure in measures] for _ in range(n_turns)]
+    return [statistics.median(found) for found in zip(*turns, strict=True)]
 
 
 def _seconds(work: Callable[[], Any]) -> float:
@@ -102,8 +109,7 @@ def _import_seconds(names: str) -> float:
         "import importlib.util, time; importlib.util.find_spec('separatrix');"
         f"before = time.perf_counter(); import {names}; print(time.perf_counter() - before)"
     )
-    runs = [float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(9)]
-    return statistics.median(runs)
+    return float(subprocess.check_output([sys.executable, "-c", program]))
 
 
 def _compared(measure: str, other: str, ours: float, theirs: float) -> list[str]:
