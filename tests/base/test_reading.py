@@ -209,7 +209,7 @@ DAYS = np.array(["2020-01-01", "2021-01-01"], dtype="datetime64[ns]")
     "y",
     [
         [Mail.HAM, Mail.HAM, Mail.SPAM, Mail.SPAM],
-        np.array(["a", "a", "b", "b"], dtype=np.dtypes.StringDType()),
+        np.array(["a", "a", "b", "b"], dtype=getattr(np.dtypes, "StringDType", object)),
         np.array([0, 0, 1, 1], dtype=np.float16),
         DAYS.repeat(2),
     ],

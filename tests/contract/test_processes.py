@@ -1,6 +1,7 @@
 """Threads, forks, Ctrl-C, memory limits and imports."""
 
 import multiprocessing
+import signal
 import subprocess
 import sys
 import textwrap
@@ -61,6 +62,15 @@ ENDLESS = {
 }
 
 
+@pytest.fixture
+def heeding_ctrl_c():
+    """A process that a shell starts in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("heeding_ctrl_c")
 @pytest.mark.parametrize("kind", ENDLESS)
 def test_ctrl_c_stops_a_long_fit_and_leaves_no_model(kind):
     rng = np.random.default_rng(0)
