@@ -307,11 +307,12 @@ def _solve_or_warn(problem: Problem, costs: list[float], job: Job) -> list[Solut
 
 def _combine(scores: Floats, sigmoids: Floats | None, n_classes: int) -> Floats:
     """Return what `decision_function` gives."""
-    if sigmoids is not None:
-        scores = scores * sigmoids[:, 0] + sigmoids[:, 1]
-    if n_classes == 2:
-        return scores[:, 0]
-    return vote(scores, n_classes) if sigmoids is None else np.log(couple(scores, n_classes))
+    if sigmoids is None:
+        return scores[:, 0] if n_classes == 2 else vote(scores, n_classes)
+    log_odds = scores * sigmoids[:, 0] + sigmoids[:, 1]
+    logs = log_odds[:, 0] if n_classes == 2 else np.log(couple(log_odds, n_classes))
+    # Logs closer than this could give equal probabilities, and yet another prediction.
+    return np.clip(logs, -1e290, 1e290).round(13)
 
 
 def _decider(solutions: list[Solution], n_classes: int) -> Callable[[Floats], Indices]:
