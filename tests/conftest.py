@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 import separatrix as sx
@@ -21,3 +23,11 @@ def spam():
 @pytest.fixture(scope="session")
 def default():
     return sx.datasets.load_default()
+
+
+@pytest.fixture
+def heeding_ctrl_c():
+    """A process that a shell starts in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

@@ -1,7 +1,6 @@
 """Threads, forks, Ctrl-C, memory limits and imports."""
 
 import multiprocessing
-import signal
 import subprocess
 import sys
 import textwrap
@@ -60,14 +59,6 @@ ENDLESS = {
     "net": lambda: sx.NeuralNet(hidden=200, max_iter=100_000),
     "tuned": lambda: sx.Tuned(sx.SVM(tol=1e-9), {"C": [1e5, 1e6]}),
 }
-
-
-@pytest.fixture
-def heeding_ctrl_c():
-    """A process that a shell starts in the background ignores it."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.usefixtures("heeding_ctrl_c")

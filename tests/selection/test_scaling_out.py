@@ -91,6 +91,7 @@ def test_the_bar_does_not_wait_for_the_first_task(n_jobs, monkeypatch):
         assert map_on_backend(drawn.wait, [30, 30], job) == [True, True]
 
 
+@pytest.mark.usefixtures("heeding_ctrl_c")
 def test_ctrl_c_ends_a_wait_for_threads():
     release = threading.Event()
 

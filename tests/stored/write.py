@@ -27,5 +27,6 @@ for name in NAMES:
         if not path.exists():
             model = make(name, missing="impute").fit(*mixed(120, n_classes, gaps=True))
             sx.save(model, path)
-            path.with_suffix(".pickle").write_bytes(pickle.dumps(model, protocol=5))
+            # Under protocol 5, NumPy 2 writes arrays that NumPy 1 cannot read.
+            path.with_suffix(".pickle").write_bytes(pickle.dumps(model, protocol=4))
             np.savetxt(path.with_suffix(".txt"), outputs(model, rows), fmt="%.12g")
