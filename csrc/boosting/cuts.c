@@ -17,7 +17,8 @@ static sx_sums missing_sums(sx_column_sums sums) {
 
 static double score_of(sx_sums left, sx_sums total) {
     sx_sums right = sx_minus(total, left);
-    return SX_CUT_SCORE(left.slope, left.curvature, right.slope, right.curvature);
+    double contrast = SX_CUT_CONTRAST(left.slope, left.curvature, right.slope, right.curvature);
+    return contrast * contrast / (left.curvature * right.curvature);
 }
 
 /* The best of all subsets is a run of the levels in the order of their Newton steps. */
@@ -45,13 +46,13 @@ static double best_subset_score(sx_column_sums sums) {
     return best;
 }
 
-double sx_best_cut_score(const sx_histogram_kernels *kernels, sx_column_sums sums) {
+double sx_best_cut_score(const sx_histogram_kernels *kernels, sx_column_sums sums, double bar) {
     if (sums.column->source->n_levels) return best_subset_score(sums);
     ptrdiff_t n_slots = sums.column->n_slots;
-    double missing_right = kernels->best_score(sums.slots, n_slots, NOTHING, sums.total);
+    double missing_right = kernels->best_score(sums.slots, n_slots, NOTHING, sums.total, bar);
     sx_sums missing = missing_sums(sums);
     if (missing.curvature == 0) return missing_right;
-    return fmax(missing_right, kernels->best_score(sums.slots, n_slots, missing, sums.total));
+    return fmax(missing_right, kernels->best_score(sums.slots, n_slots, missing, sums.total, bar));
 }
 
 static bool is_heavier(sx_sums left, sx_sums total) {

@@ -120,7 +120,8 @@ static void credit_columns(const sx_leafwise *tree, double scale, double *gains)
 static sx_status boost_once(booster *model, ptrdiff_t round, sx_store *store, double *gains) {
     const sx_gradient_plan *plan = model->plan;
     sx_scored_rows *rows = &model->rows;
-    /* The total loss bounds the sum of the residuals' sizes. */
+    /* The total loss bounds the sum of the residuals' sizes. Sums stay below 2^50, which
+     * leaves room for the padding of lists. */
     double scale = ldexp(1, 49 - ilogb(model->total_loss));
     uint64_t seed = sx_random_stream(plan->seed, (uint64_t)round).state;
     for (ptrdiff_t k = 0; k < plan->n_scores; k++) {

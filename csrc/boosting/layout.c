@@ -116,6 +116,23 @@ static void count_listed(void *data, ptrdiff_t block) {
         int commonest = job->layout->columns[j].commonest;
         for (ptrdiff_t i = first; i < last; i++) counts[i] += bins[i] != commonest;
     }
+    for (ptrdiff_t i = first; i < last; i++) counts[i] = sx_round_up(counts[i], SX_LIST_STEP);
+}
+
+/* A commonest bin takes what the others leave of the total, so whatever is added to it is lost. */
+static void pad_lists(const packing *job, ptrdiff_t first, ptrdiff_t last) {
+    const sx_column_group *group = job->group;
+    const ptrdiff_t *first_slots = job->layout->first_slots;
+    uint16_t padding[SX_LIST_STEP];
+    for (int k = 0; k < SX_LIST_STEP; k++) {
+        ptrdiff_t j = sx_min(group->first + k, group->last - 1);
+        const sx_slotted_column *column = job->layout->columns + j;
+        padding[k] = (uint16_t)(first_slots[j] - first_slots[group->first] +
+                                column->slots[column->commonest]);
+    }
+    for (ptrdiff_t i = first; i < last; i++)
+        for (ptrdiff_t k = group->lists.starts[i] % SX_LIST_STEP; k > 0; k--)
+            group->lists.slots[--group->lists.starts[i]] = padding[k];
 }
 
 /* Each start begins at the end of its row's list, and steps back as the list is written. */
@@ -132,6 +149,7 @@ static void pack_lists(void *data, ptrdiff_t block) {
                 lists.slots[--lists.starts[i]] =
                     (uint16_t)(offset + column->slots[column->bins[i]]);
     }
+    pad_lists(job, first, last);
 }
 
 static sx_status visit_rows(sx_run *run, sx_block_visitor visit, packing job) {

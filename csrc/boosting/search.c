@@ -111,7 +111,15 @@ static sx_status add_rows(const search *job, range blocks, range groups, workspa
     return add_batch(job, groups, space);
 }
 
-static void score_column(const search *job, ptrdiff_t j, sx_sums total) {
+/* A score under the bar can neither win nor tie, so how columns are shared out changes nothing. */
+static double score_against(const sx_histogram_kernels *kernels, sx_column_sums sums, double *bar) {
+    double score = sx_best_cut_score(kernels, sums, *bar);
+    double lead = score * (SX_TIE_FACTOR * SX_TIE_FACTOR);
+    *bar = lead > *bar ? lead : *bar;
+    return score;
+}
+
+static void score_column(const search *job, ptrdiff_t j, sx_sums total, double bars[2]) {
     const sx_searcher *searcher = job->searcher;
     const sx_histogram_kernels *kernels = searcher->kernels;
     const sx_slotted_column *column = searcher->layout->columns + j;
@@ -119,12 +127,12 @@ static void score_column(const search *job, ptrdiff_t j, sx_sums total) {
     sx_sums *own = job->found->histogram + first;
     if (column->is_listed)
         kernels->complete(own, column->n_slots, column->slots[column->commonest], total);
-    searcher->scores[0][j] = sx_best_cut_score(kernels, (sx_column_sums){column, own, total});
+    searcher->scores[0][j] = score_against(kernels, (sx_column_sums){column, own, total}, &bars[0]);
     if (!job->sibling) return;
     sx_sums *rest = job->sibling->histogram + first;
     kernels->combine(rest, column->n_slots, -1, own);
-    searcher->scores[1][j] = sx_best_cut_score(
-        kernels, (sx_column_sums){column, rest, sx_minus(job->sibling->total, total)});
+    searcher->scores[1][j] = score_against(
+        kernels, (sx_column_sums){column, rest, sx_minus(job->sibling->total, total)}, &bars[1]);
 }
 
 static void clear_columns(const sx_layout *layout, range columns, sx_sums *slots) {
@@ -141,7 +149,9 @@ static sx_status search_share(void *data, ptrdiff_t share, int worker) {
     clear_columns(layout, columns, job->found->histogram);
     space->total = (sx_sums){0, 0};
     SX_TRY(add_rows(job, (range){0, job->searcher->rows->n_blocks}, groups, space));
-    for (ptrdiff_t j = columns.first; j < columns.last; j++) score_column(job, j, space->total);
+    double bars[2] = {0, 0};
+    for (ptrdiff_t j = columns.first; j < columns.last; j++)
+        score_column(job, j, space->total, bars);
     if (share == 0) job->found->total = space->total;
     return SX_OK;
 }
@@ -160,6 +170,7 @@ static sx_status merge_and_score(void *data, ptrdiff_t task, int worker) {
     const sx_layout *layout = searcher->layout;
     const workspace *spaces = searcher->spaces;
     range columns = piece(layout->n_columns, job->n_tasks, task);
+    double bars[2] = {0, 0};
     for (ptrdiff_t j = columns.first; j < columns.last; j++) {
         ptrdiff_t first = layout->first_slots[j], n = layout->columns[j].n_slots;
         clear_columns(layout, (range){j, j + 1}, job->found->histogram);
@@ -169,7 +180,7 @@ static sx_status merge_and_score(void *data, ptrdiff_t task, int worker) {
                                        spaces[i].slots + first);
             clear_columns(layout, (range){j, j + 1}, spaces[i].slots);
         }
-        score_column(job, j, job->found->total);
+        score_column(job, j, job->found->total, bars);
     }
     return SX_OK;
 }

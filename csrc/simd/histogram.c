@@ -1,5 +1,7 @@
 #include "simd/histogram.h"
 
+#include <stdbool.h>
+
 #include "simd/vector.h"
 
 /* An sx_sums, so that one instruction adds both halves. */
@@ -59,8 +61,8 @@ static void add_lists(const sx_slot_lists *lists, const sx_batch *batch, sx_sums
             __builtin_prefetch(listed + starts[rows[i + AHEAD / 2]]);
         }
         pair sums = ((const pair *)batch->sums)[i];
-        for (ptrdiff_t e = starts[rows[i]], end = starts[rows[i] + 1]; e < end; e++)
-            ((pair *)slots)[listed[e]] += sums;
+        for (ptrdiff_t e = starts[rows[i]], end = starts[rows[i] + 1]; e < end; e += SX_LIST_STEP)
+            for (int k = 0; k < SX_LIST_STEP; k++) ((pair *)slots)[listed[e + k]] += sums;
     }
 }
 
@@ -109,11 +111,9 @@ SX_INLINE sx_f64v halves(sx_f64v a, sx_f64v b, int half) {
 #endif
 }
 
-static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total) {
-    by_run runs = sum_runs(slots, n), running;
-    running.pairs[0] = (pair){extra.slope, extra.curvature};
-    for (int run = 1; run < SX_BIN_RUNS; run++)
-        running.pairs[run] = running.pairs[run - 1] + runs.pairs[run - 1];
+/* The highest score if `divide`; otherwise a number that is positive if some score passes `bar`. */
+SX_INLINE double sweep(by_run running, const sx_sums *slots, ptrdiff_t n, sx_sums total, double bar,
+                       const bool divide) {
     sx_f64v best = {0};
     for (ptrdiff_t b = 0; b < n; b += SX_BIN_RUNS) {
         add_step(&running, slots + b);
@@ -121,13 +121,26 @@ static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_su
             sx_f64v left = halves(running.vectors[v], running.vectors[v + 1], 0);
             sx_f64v left_curvature = halves(running.vectors[v], running.vectors[v + 1], 1);
             sx_f64v right = total.slope - left, right_curvature = total.curvature - left_curvature;
-            best = sx_max_f64(SX_CUT_SCORE(left, left_curvature, right, right_curvature), best);
+            sx_f64v above = SX_CUT_CONTRAST(left, left_curvature, right, right_curvature);
+            sx_f64v below = left_curvature * right_curvature;
+            best = sx_max_f64(divide ? above * above / below : above * above - bar * below, best);
         }
     }
     double highest = 0;
     for (int lane = 0; lane < SX_F64_LANES; lane++)
         highest = best[lane] > highest ? best[lane] : highest;
     return highest;
+}
+
+static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total,
+                         double bar) {
+    by_run runs = sum_runs(slots, n), before;
+    before.pairs[0] = (pair){extra.slope, extra.curvature};
+    for (int run = 1; run < SX_BIN_RUNS; run++)
+        before.pairs[run] = before.pairs[run - 1] + runs.pairs[run - 1];
+    /* Division is slow, and few columns pass the bar. */
+    if (bar > 0 && sweep(before, slots, n, total, bar, false) == 0) return 0;
+    return sweep(before, slots, n, total, bar, true);
 }
 
 const sx_histogram_kernels SX_AT_LEVEL(sx_histogram_kernels) = {

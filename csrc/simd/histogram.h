@@ -16,6 +16,7 @@ enum {
     SX_STRIP_COLUMNS = 8,  /* the histograms of so many columns about fill the first-level cache */
     SX_PANEL_COLUMNS = 64, /* a cache line of bins */
     SX_BATCH_ROWS = 2048,
+    SX_LIST_STEP = 4, /* lists in whole steps have few lengths, which a processor can foresee */
 };
 
 /* Of a row, a bin or a node. The slope is downhill. */
@@ -52,13 +53,12 @@ static inline sx_sums sx_minus(sx_sums a, sx_sums b) {
     return (sx_sums){a.slope - b.slope, a.curvature - b.curvature};
 }
 
-/* The node's curvature times the split's gain, for doubles and for vectors. The gain is slope^2 /
- * curvature summed over the sides, less that of the node. Swapping the sides changes no bit. An
- * empty side gives NaN, which wins no comparison. */
-#define SX_CUT_SCORE(left, left_curvature, right, right_curvature)                                 \
-    (((left) * (right_curvature) - (right) * (left_curvature)) *                                   \
-     ((left) * (right_curvature) - (right) * (left_curvature)) /                                   \
-     ((left_curvature) * (right_curvature)))
+/* For doubles and for vectors. Its square over the product of the curvatures is the cut's score:
+ * the node's curvature times the gain, which is slope^2 / curvature summed over the sides, less
+ * that of the node. Swapping the sides changes no bit of a score. An empty side gives NaN, which
+ * wins no comparison. */
+#define SX_CUT_CONTRAST(left, left_curvature, right, right_curvature)                              \
+    ((left) * (right_curvature) - (right) * (left_curvature))
 
 typedef struct {
     void (*add_panel)(const sx_panel *panel, sx_batch *batch, sx_sums *slots);
@@ -68,8 +68,10 @@ typedef struct {
     void (*complete)(sx_sums *slots, ptrdiff_t n, ptrdiff_t implied, sx_sums total);
     /* slots += sign * others */
     void (*combine)(sx_sums *slots, ptrdiff_t n, double sign, const sx_sums *others);
-    /* The highest score, or 0, of a cut after any bin when `extra` joins the left side. */
-    double (*best_score)(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total);
+    /* The highest score, or 0, of a cut after any bin when `extra` joins the left side. A score
+     * below `bar` may be given as 0. */
+    double (*best_score)(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_sums total,
+                         double bar);
 } sx_histogram_kernels;
 
 SX_DECLARE_KERNELS(sx_histogram_kernels)
