@@ -1,5 +1,6 @@
 """Memory, growth with rows and threads, and the cost of small calls. Memory is read on Linux."""
 
+import compileall
 import multiprocessing
 import pickle
 import statistics
@@ -58,6 +59,8 @@ def small_calls() -> Rows:
         rows.append(_compared(f"Predicting one row, {name}, µs", "scikit-learn", *times))
     sizes = [len(pickle.dumps(forest)) / MEGABYTE for forest in forests]
     rows.append(_compared("Pickled forest of 500, MB", "scikit-learn", *sizes))
+    # pip compiles what it installs, but an editable install saves no bytecode.
+    compileall.compile_dir(Path(sx.__file__).parent, quiet=1)
     both = [partial(_import_seconds, names) for names in ("separatrix", "numpy, scipy.linalg")]
     imports = [1e3 * seconds for seconds in _in_turns(both, 15)]
     rows.append(_compared("Import, ms", "NumPy and `scipy.linalg`", *imports))
