@@ -75,6 +75,7 @@ SX_INLINE void fill_lanes(const histogram *h, const int n_lanes) {
     if (layout.row_step > 1 && q->n_rows > CACHED_ROWS) last_ahead += q->n_rows - ROWS_AHEAD;
     for (int g = 0; g < q->n_groups; g++) {
         int32_t (*cells)[LANES] = (int32_t (*)[LANES])(h->cells + g * GROUP_CELLS + 1);
+        __asm__("" : "+r"(cells)); /* or GCC adds the group's offset anew for every cell */
         const double scale = h->scale * q->groups[g].factor;
         for (const sx_sample *end = q->samples + q->groups[g].end; sample < end; sample++) {
             const uint8_t *row = layout.start + sample->row * layout.row_step;
