@@ -17,8 +17,7 @@ static sx_sums missing_sums(sx_column_sums sums) {
 
 static double score_of(sx_sums left, sx_sums total) {
     sx_sums right = sx_minus(total, left);
-    double contrast = SX_CUT_CONTRAST(left.slope, left.curvature, right.slope, right.curvature);
-    return contrast * contrast / (left.curvature * right.curvature);
+    return SX_CUT_SCORE(left.slope, left.curvature, right.slope, right.curvature);
 }
 
 /* The best of all subsets is a run of the levels in the order of their Newton steps. */

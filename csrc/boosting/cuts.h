@@ -15,7 +15,7 @@ typedef struct {
     sx_sums left;
 } sx_bin_cut;
 
-/* The highest score of any split, or 0. A score below `bar` may be given as 0. */
+/* The highest SX_CUT_SCORE of any split, or 0. A score below `bar` may be given as 0. */
 double sx_best_cut_score(const sx_histogram_kernels *kernels, sx_column_sums sums, double bar);
 
 /* Takes the first split whose score is at least `enough`, of which there must be one. Missing

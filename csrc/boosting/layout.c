@@ -119,16 +119,19 @@ static void count_listed(void *data, ptrdiff_t block) {
     for (ptrdiff_t i = first; i < last; i++) counts[i] = sx_round_up(counts[i], SX_LIST_STEP);
 }
 
+static uint16_t listed_slot(const packing *job, ptrdiff_t j, int bin) {
+    const ptrdiff_t *first_slots = job->layout->first_slots;
+    return (uint16_t)(first_slots[j] - first_slots[job->group->first] +
+                      job->layout->columns[j].slots[bin]);
+}
+
 /* A commonest bin takes what the others leave of the total, so whatever is added to it is lost. */
 static void pad_lists(const packing *job, ptrdiff_t first, ptrdiff_t last) {
     const sx_column_group *group = job->group;
-    const ptrdiff_t *first_slots = job->layout->first_slots;
     uint16_t padding[SX_LIST_STEP];
     for (int k = 0; k < SX_LIST_STEP; k++) {
         ptrdiff_t j = sx_min(group->first + k, group->last - 1);
-        const sx_slotted_column *column = job->layout->columns + j;
-        padding[k] = (uint16_t)(first_slots[j] - first_slots[group->first] +
-                                column->slots[column->commonest]);
+        padding[k] = listed_slot(job, j, job->layout->columns[j].commonest);
     }
     for (ptrdiff_t i = first; i < last; i++)
         for (ptrdiff_t k = group->lists.starts[i] % SX_LIST_STEP; k > 0; k--)
@@ -139,15 +142,12 @@ static void pad_lists(const packing *job, ptrdiff_t first, ptrdiff_t last) {
 static void pack_lists(void *data, ptrdiff_t block) {
     const packing *job = data;
     const sx_slot_lists lists = job->group->lists;
-    const ptrdiff_t *first_slots = job->layout->first_slots;
     ptrdiff_t first = block * SX_BLOCK_ROWS, last = sx_block_end(block, job->layout->n_rows);
     for (ptrdiff_t j = job->group->first; j < job->group->last; j++) {
         const sx_slotted_column *column = job->layout->columns + j;
-        ptrdiff_t offset = first_slots[j] - first_slots[job->group->first];
         for (ptrdiff_t i = first; i < last; i++)
             if (column->bins[i] != column->commonest)
-                lists.slots[--lists.starts[i]] =
-                    (uint16_t)(offset + column->slots[column->bins[i]]);
+                lists.slots[--lists.starts[i]] = listed_slot(job, j, column->bins[i]);
     }
     pad_lists(job, first, last);
 }

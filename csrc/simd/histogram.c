@@ -121,9 +121,11 @@ SX_INLINE double sweep(by_run running, const sx_sums *slots, ptrdiff_t n, sx_sum
             sx_f64v left = halves(running.vectors[v], running.vectors[v + 1], 0);
             sx_f64v left_curvature = halves(running.vectors[v], running.vectors[v + 1], 1);
             sx_f64v right = total.slope - left, right_curvature = total.curvature - left_curvature;
-            sx_f64v above = SX_CUT_CONTRAST(left, left_curvature, right, right_curvature);
-            sx_f64v below = left_curvature * right_curvature;
-            best = sx_max_f64(divide ? above * above / below : above * above - bar * below, best);
+            sx_f64v found = divide
+                                ? SX_CUT_SCORE(left, left_curvature, right, right_curvature)
+                                : SX_CUT_NUMERATOR(left, left_curvature, right, right_curvature) -
+                                      bar * (left_curvature * right_curvature);
+            best = sx_max_f64(found, best);
         }
     }
     double highest = 0;

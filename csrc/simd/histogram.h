@@ -53,12 +53,15 @@ static inline sx_sums sx_minus(sx_sums a, sx_sums b) {
     return (sx_sums){a.slope - b.slope, a.curvature - b.curvature};
 }
 
-/* For doubles and for vectors. Its square over the product of the curvatures is the cut's score:
- * the node's curvature times the gain, which is slope^2 / curvature summed over the sides, less
- * that of the node. Swapping the sides changes no bit of a score. An empty side gives NaN, which
- * wins no comparison. */
-#define SX_CUT_CONTRAST(left, left_curvature, right, right_curvature)                              \
-    ((left) * (right_curvature) - (right) * (left_curvature))
+/* The node's curvature times the split's gain, for doubles and for vectors. The gain is slope^2 /
+ * curvature summed over the sides, less that of the node. Swapping the sides changes no bit. An
+ * empty side gives NaN, which wins no comparison. */
+#define SX_CUT_SCORE(left, left_curvature, right, right_curvature)                                 \
+    (SX_CUT_NUMERATOR(left, left_curvature, right, right_curvature) /                              \
+     ((left_curvature) * (right_curvature)))
+#define SX_CUT_NUMERATOR(left, left_curvature, right, right_curvature)                             \
+    (((left) * (right_curvature) - (right) * (left_curvature)) *                                   \
+     ((left) * (right_curvature) - (right) * (left_curvature)))
 
 typedef struct {
     void (*add_panel)(const sx_panel *panel, sx_batch *batch, sx_sums *slots);
