@@ -19,6 +19,7 @@ def client():
     settings = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**settings, **loopback) as cluster, Client(cluster) as client:
+        client.amm.stop()  # it drops idle copies on a timer, and workers then fetch them again
         yield client
 
 
