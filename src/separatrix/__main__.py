@@ -1,4 +1,4 @@
-"""The spam analysis of the two lectures: ``python -m separatrix``."""
+"""The demo, on a table of spam: ``python -m separatrix``."""
 
 import argparse
 import time
@@ -13,6 +13,8 @@ import numpy as np
 import separatrix as sx
 from separatrix._base.support.types import Array
 
+# The settings and errors that the demo repeats are from this analysis of the same table.
+_SOURCE = "A. Lee, Non-linear Classification Rules (Auckland STATS 784, lecture 9, 2017)"
 _LECTURE_CP = 0.0015
 _LECTURE_GAMMA = 0.0292851548010902
 _N_SPLITS = 5
@@ -30,8 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with _step("Every family on one split"):
         comparison = sx.compare(X, y)
         print(comparison)
-    with _step("The lecture's closing table beside ours"):
-        print(f"The lecture used one split. Ours is the mean of {_N_SPLITS}, each 75 to 25.")
+    with _step("Our errors beside published ones"):
+        print(f"The published errors are from {_SOURCE}.")
+        print(f"They come from one split. Ours are the mean of {_N_SPLITS}, each 75 to 25.")
         print("The forest's training error is out of bag, and ours is that of the first split.\n")
         print(_beside_the_lecture(X, y))
     if report is not None:
@@ -79,8 +82,7 @@ def _show_tree(X: sx.Table, y: Array) -> None:
 
 
 def _beside_the_lecture(X: sx.Table, y: Array) -> sx.Table:
-    # Each model, with its training and test error in A. Lee, Non-linear Classification Rules
-    # (Auckland STATS 784, lecture 9, 2017).
+    # Each model, with its published training and test error.
     rows: dict[str, tuple[Any, float, float]] = {
         "Linear": (sx.LeastSquares(), 0.110, 0.115),
         "Logistic": (sx.LogisticRegression(), 0.080, 0.115),
