@@ -73,19 +73,19 @@ static void sum_squared_residuals(void *data, ptrdiff_t block) {
     job->booster->block_sums[block] = sums;
 }
 
-/* If the gradients g are noise, a leaf's G^2 / H has the mean sum(g^2) / sum(h). That is near 1
- * while the probabilities are calibrated, and falls as the rows come to be fitted well. */
-static sx_status find_dispersion(sx_run *run, tree_job *job, double *dispersion) {
-    const sx_partition *rows = &job->booster->tree.rows;
-    SX_TRY(sx_visit_blocks(run, rows->n_blocks, rows->n_rows, sum_squared_residuals, job));
-    sx_sums total = {0, 0};
+sx_status sx_sum_squared_residuals(sx_run *run, sx_booster *booster, ptrdiff_t score,
+                                   sx_sums *total) {
+    const sx_partition *rows = &booster->tree.rows;
+    tree_job job = {booster, score};
+    SX_TRY(sx_visit_blocks(run, rows->n_blocks, rows->n_rows, sum_squared_residuals, &job));
+    *total = (sx_sums){0, 0};
     for (ptrdiff_t block = 0; block < rows->n_blocks; block++)
-        total = sx_plus(total, job->booster->block_sums[block]);
-    *dispersion = total.gradient / total.hessian;
+        *total = sx_plus(*total, booster->block_sums[block]);
     return SX_OK;
 }
 
-static sx_targets targets_of(const sx_booster *booster, ptrdiff_t score, const double *sample) {
+sx_targets sx_targets_of(const sx_booster *booster, ptrdiff_t score, const double *sample,
+                         sx_sums squares) {
     const sx_gradient_plan *plan = &booster->plan;
     /* The total loss bounds the sum of the residuals' sizes. Sums stay below 2^50, which leaves
      * room for the padding of lists. */
@@ -93,6 +93,9 @@ static sx_targets targets_of(const sx_booster *booster, ptrdiff_t score, const d
     double weight_scale = ldexp(1, 49 - ilogb(booster->total_weight));
     /* The residuals of the exponential loss are twice its gradients. */
     double hessian_scale = plan->loss == SX_LOG_LOSS ? scale : 2 * scale;
+    /* If the gradients g are noise, a leaf's G^2 / H has the mean sum(g^2) / sum(h). That is near 1
+     * while the probabilities are calibrated, and falls as the rows come to be fitted well. */
+    double dispersion = squares.hessian > 0 ? squares.gradient / squares.hessian : 0;
     return (sx_targets){
         .loss = plan->loss,
         .residuals = booster->rows.residuals + score * booster->rows.n_rows,
@@ -104,6 +107,7 @@ static sx_targets targets_of(const sx_booster *booster, ptrdiff_t score, const d
                   .l2 = fmin(plan->l2 * hessian_scale, HEAVIEST_PENALTY),
                   .min_hessian = plan->min_hessian * hessian_scale,
                   .min_weight = plan->min_weight * weight_scale * SX_TIE_FACTOR,
+                  .chance_gain = dispersion * (plan->row_weight * scale),
                   .n_random_cuts = plan->n_random_cuts,
                   .monotone = plan->monotone},
         .n_drawn_columns = plan->n_drawn_columns,
@@ -121,7 +125,7 @@ static double step_of(const sx_gradient_plan *plan, sx_sums leaf, double l2, sx_
     return fmin(fmax(step, -longest), longest);
 }
 
-static void set_steps(sx_booster *booster, double l2) {
+void sx_set_steps(sx_booster *booster, double l2) {
     for (ptrdiff_t node = 0; node < booster->tree.n_nodes; node++) {
         const sx_node_search *found = &booster->tree.nodes[node].search;
         booster->steps[node] = step_of(&booster->plan, found->totals[0], l2, found->bounds);
@@ -139,42 +143,44 @@ static void add_to_span(double step, const uint16_t *order, sx_span span, double
     for (ptrdiff_t i = span.first; i < span.last; i++) scores[order[i]] += step;
 }
 
+double sx_add_to_node(const sx_boosted_rows *rows, ptrdiff_t score, const sx_partition *nodes,
+                      ptrdiff_t node, ptrdiff_t block, double step) {
+    ptrdiff_t first = block * SX_BLOCK_ROWS;
+    const uint16_t *order = nodes->order + first;
+    const double *weight = rows->weight ? rows->weight + first : NULL;
+    const sx_span *spans = sx_part_of(nodes, node, block)->spans;
+    for (int role = 0; role < SX_N_ROLES; role++)
+        add_to_span(step, order, spans[role], rows->scores + score * rows->n_rows + first);
+    return weight_of(weight, order, spans[SX_SAMPLED]) +
+           weight_of(weight, order, spans[SX_UNSAMPLED]);
+}
+
 /* Adds the tree to the scores of a block of rows, and weighs its leaves there. */
 static void update_block(void *data, ptrdiff_t block) {
     const tree_job *job = data;
     const sx_booster *booster = job->booster;
     const sx_leafwise *tree = &booster->tree;
-    ptrdiff_t first = block * SX_BLOCK_ROWS;
-    const uint16_t *order = tree->rows.order + first;
-    const double *weight = booster->rows.weight ? booster->rows.weight + first : NULL;
-    double *scores = booster->rows.scores + job->score * tree->rows.n_rows + first;
-    for (ptrdiff_t node = 0; node < tree->n_nodes; node++) {
-        if (tree->nodes[node].left) continue;
-        const sx_span *spans = sx_part_of(&tree->rows, node, block)->spans;
-        for (int role = 0; role < SX_N_ROLES; role++)
-            add_to_span(booster->steps[node], order, spans[role], scores);
-        booster->leaf_weights[block * tree->n_nodes + node] =
-            weight_of(weight, order, spans[SX_SAMPLED]) +
-            weight_of(weight, order, spans[SX_UNSAMPLED]);
-    }
+    for (ptrdiff_t node = 0; node < tree->n_nodes; node++)
+        if (!tree->nodes[node].left)
+            booster->leaf_weights[block * tree->n_nodes + node] = sx_add_to_node(
+                &booster->rows, job->score, &tree->rows, node, block, booster->steps[node]);
 }
 
 static sx_status add_tree(sx_run *run, tree_job job, const double *sample) {
     sx_booster *booster = job.booster;
     const sx_gradient_plan *plan = &booster->plan;
     sx_leafwise *tree = &booster->tree;
-    sx_targets targets = targets_of(booster, job.score, sample);
-    if (booster->has_many_levels) {
-        SX_TRY(find_dispersion(run, &job, &targets.rules.chance_gain));
-        targets.rules.chance_gain *= plan->row_weight * targets.scale;
-    }
+    sx_sums squares = {0, 0};
+    if (booster->has_many_levels)
+        SX_TRY(sx_sum_squared_residuals(run, booster, job.score, &squares));
+    sx_targets targets = sx_targets_of(booster, job.score, sample, squares);
     /* The trees of one round learn from the same rows, but draw their own columns and cuts. */
     uint64_t seed = sx_random_stream(plan->seed, (uint64_t)booster->n_rounds).state;
     sx_sampling sampling = {plan->held_out_weight ? plan->weight : NULL, sample, plan->subsample,
                             seed};
     SX_TRY(sx_start_partition(run, &tree->rows, sampling));
     SX_TRY(sx_grow_leafwise(run, tree, &targets, ~seed + (uint64_t)job.score));
-    set_steps(booster, targets.rules.l2);
+    sx_set_steps(booster, targets.rules.l2);
     SX_TRY(sx_visit_blocks(run, tree->rows.n_blocks, tree->rows.n_rows, update_block, &job));
     sx_leaves leaves = {job.score, booster->steps, booster->leaf_weights};
     return sx_record_tree(&booster->record, tree, leaves, targets.scale);

@@ -76,4 +76,21 @@ typedef struct {
  * unit of progress for each round of each. After a failure the boosters can only be closed. */
 sx_status sx_boost(sx_run *run, const sx_rounds *rounds, ptrdiff_t n_boosters);
 
+/* The rest are the steps of a round, for a table in shards, where each is taken apart. */
+
+/* The weighted sums of one score's squared gradients, and of its Hessians. */
+sx_status sx_sum_squared_residuals(sx_run *run, sx_booster *booster, ptrdiff_t score,
+                                   sx_sums *total);
+
+/* The scales follow `losses` and `total_weight`. `squares` is needed only with has_many_levels. */
+sx_targets sx_targets_of(const sx_booster *booster, ptrdiff_t score, const double *sample,
+                         sx_sums squares);
+
+/* Sets `steps` for the nodes of `tree`. l2 is that of the targets. */
+void sx_set_steps(sx_booster *booster, double l2);
+
+/* Adds a step to one score of a node's rows in a block, and returns their training weight. */
+double sx_add_to_node(const sx_boosted_rows *rows, ptrdiff_t score, const sx_partition *nodes,
+                      ptrdiff_t node, ptrdiff_t block, double step);
+
 #endif

@@ -34,10 +34,11 @@ void sx_init_leafwise(sx_leafwise *tree, sx_arena *arena, const sx_histogram_lay
         tree->spare_histograms[tree->n_spare++] = slots;
 }
 
-static sx_node_search *add_node(const growth *job, ptrdiff_t depth, sx_bounds bounds) {
+static sx_node_search *add_node(const growth *job, ptrdiff_t depth) {
     ptrdiff_t at = job->tree->n_nodes++;
     job->tree->nodes[at] = (sx_bin_node){
-        .search = {.bounds = bounds, .seed = sx_random_stream(job->seed, (uint64_t)at).state},
+        .search = {.bounds = {-INFINITY, INFINITY},
+                   .seed = sx_random_stream(job->seed, (uint64_t)at).state},
         .depth = depth,
     };
     return &job->tree->nodes[at].search;
@@ -45,11 +46,9 @@ static sx_node_search *add_node(const growth *job, ptrdiff_t depth, sx_bounds bo
 
 /* After a cut of a monotone column, all leaves of one side stay below the midpoint of the two
  * sides' values, and all of the other above it. So the tree is monotone whatever is split later. */
-static void add_children(const growth *job, const sx_bin_node *parent) {
-    const sx_split_rules *rules = &job->targets->rules;
-    const sx_node_search *split = &parent->search;
-    sx_node_search *left = add_node(job, parent->depth + 1, split->bounds);
-    sx_node_search *right = add_node(job, parent->depth + 1, split->bounds);
+void sx_set_children(const sx_split_rules *rules, const sx_node_search *split, sx_node_search *left,
+                     sx_node_search *right) {
+    left->bounds = right->bounds = split->bounds;
     for (ptrdiff_t c = 0; c < rules->n_channels; c++) {
         left->totals[c] = split->cut.left[c];
         right->totals[c] = sx_minus(split->totals[c], split->cut.left[c]);
@@ -110,26 +109,23 @@ static sx_status search_children(const growth *job, sx_bin_node *parent) {
     return sx_search_nodes(job->run, tree->searcher, job->targets, small, counted, rest);
 }
 
-static bool is_full(const sx_leafwise *tree) {
-    return tree->n_nodes >= 2 * tree->limits.max_leaves - 1;
-}
-
 static sx_status split_leaf(const growth *job, sx_bin_node *parent) {
     sx_leafwise *tree = job->tree;
     if (parent->search.histogram)
         sx_find_cut(tree->searcher, &job->targets->rules, &parent->search);
     parent->left = tree->n_nodes;
-    add_children(job, parent);
+    sx_node_search *left = add_node(job, parent->depth + 1);
+    sx_set_children(&job->targets->rules, &parent->search, left, add_node(job, parent->depth + 1));
     const uint8_t *bins = sx_bins_by_row(parent->search.column, tree->rows.n_rows, tree->row_bins);
     SX_TRY(sx_split_rows(job->run, &tree->rows, parent - tree->nodes, parent->left, bins,
                          parent->search.cut.goes_left));
-    if (parent->depth + 1 < tree->limits.max_depth && !is_full(tree))
+    if (parent->depth + 1 < tree->limits.max_depth && !sx_is_full(tree))
         return search_children(job, parent);
     release_histogram(tree, parent);
     return SX_OK;
 }
 
-static sx_bin_node *best_leaf(sx_leafwise *tree) {
+sx_bin_node *sx_best_leaf(sx_leafwise *tree) {
     sx_bin_node *best = NULL;
     double to_beat = NOISE;
     for (sx_bin_node *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
@@ -144,9 +140,9 @@ sx_status sx_grow_leafwise(sx_run *run, sx_leafwise *tree, const sx_targets *tar
                            uint64_t seed) {
     growth job = {run, tree, targets, seed};
     while (tree->n_nodes > 0) release_histogram(tree, tree->nodes + --tree->n_nodes);
-    add_node(&job, 0, (sx_bounds){-INFINITY, INFINITY});
+    add_node(&job, 0);
     SX_TRY(search_alone(&job, 0));
-    for (sx_bin_node *leaf; !is_full(tree) && (leaf = best_leaf(tree));)
+    for (sx_bin_node *leaf; !sx_is_full(tree) && (leaf = sx_best_leaf(tree));)
         SX_TRY(split_leaf(&job, leaf));
     return SX_OK;
 }

@@ -36,4 +36,15 @@ void sx_init_leafwise(sx_leafwise *tree, sx_arena *arena, const sx_histogram_lay
 sx_status sx_grow_leafwise(sx_run *run, sx_leafwise *tree, const sx_targets *targets,
                            uint64_t seed);
 
+static inline bool sx_is_full(const sx_leafwise *tree) {
+    return tree->n_nodes >= 2 * tree->limits.max_leaves - 1;
+}
+
+/* The leaf to split next, or NULL if none gains. */
+sx_bin_node *sx_best_leaf(sx_leafwise *tree);
+
+/* Sets the totals and bounds of the children of a node that has its cut. */
+void sx_set_children(const sx_split_rules *rules, const sx_node_search *split, sx_node_search *left,
+                     sx_node_search *right);
+
 #endif

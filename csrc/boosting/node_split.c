@@ -295,3 +295,14 @@ sx_status sx_search_nodes(sx_run *run, sx_searcher *searcher, const sx_targets *
     if (sibling) choose_column(&job, searcher->scores[1], sibling);
     return SX_OK;
 }
+
+void sx_search_histogram(const sx_run *run, sx_searcher *searcher, const sx_targets *targets,
+                         sx_node_search *found) {
+    search job = {
+        .kernels = sx_histogram_kernels_at(run->level), .searcher = searcher, .targets = targets};
+    double *scores = searcher->scores[0], to_beat = 0;
+    draw_columns(&job, found, scores);
+    for (ptrdiff_t j = 0; j < searcher->layout->n_columns; j++)
+        score_if_drawn(&job, column_in(&job, found, j, found->totals), scores + j, &to_beat);
+    choose_column(&job, scores, found);
+}

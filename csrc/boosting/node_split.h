@@ -42,6 +42,10 @@ sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
 sx_status sx_search_nodes(sx_run *run, sx_searcher *searcher, const sx_targets *targets,
                           ptrdiff_t node, sx_node_search *found, sx_node_search *sibling);
 
+/* Sets the gain and column of a node that comes with its histogram and totals. */
+void sx_search_histogram(const sx_run *run, sx_searcher *searcher, const sx_targets *targets,
+                         sx_node_search *found);
+
 /* Sets the cut of a node that has a gain and still has its histogram. Half of all nodes are never
  * split, so this is left until it is needed. */
 void sx_find_cut(const sx_searcher *searcher, const sx_split_rules *rules, sx_node_search *node);

@@ -11,14 +11,12 @@ from separatrix._core.nodes cimport (
     copied,
     export_trees,
     sx_bins,
-    sx_store,
     sx_trees,
     sx_trees_of,
 )
 from separatrix._core.runtime cimport (
     Run,
     as_matrix,
-    c_bool,
     sx_arena,
     sx_matrix,
     sx_release,
@@ -27,13 +25,6 @@ from separatrix._core.runtime cimport (
 )
 
 import numpy as np
-
-
-cdef extern from "boosting/record.h" nogil:
-    ctypedef struct sx_record:
-        sx_store store
-        void *nodes
-    void sx_release_record(sx_record *)
 
 
 cdef extern from "boosting/adaboost.h" nogil:
@@ -45,90 +36,6 @@ cdef extern from "boosting/adaboost.h" nogil:
     sx_status sx_adaboost(
         sx_run *, const sx_adaboost_plan *, sx_record *, double *, double *, double *
     )
-
-
-cdef extern from "boosting/risk.h" nogil:
-    ctypedef enum sx_loss:
-        SX_LOG_LOSS
-        SX_EXPONENTIAL_LOSS
-    ctypedef struct sx_boosted_rows:
-        sx_loss loss
-        ptrdiff_t n_rows, n_scores
-        const int32_t *y
-        const double *weight
-        const double *held_out_weight
-        double *scores
-        double *residuals
-    ctypedef struct sx_losses:
-        double training, held_out
-    sx_status sx_total_loss(sx_run *, const sx_boosted_rows *, sx_losses *, sx_losses *)
-
-
-cdef extern from "boosting/sparse_bins.h" nogil:
-    enum:
-        SX_MOST_BINS
-    ctypedef struct sx_sparse_pattern:
-        ptrdiff_t n_rows, n_columns
-        const int64_t *starts
-        const int32_t *rows
-    ctypedef struct sx_sparse_bins:
-        sx_sparse_pattern pattern
-        sx_arena arena
-    sx_status sx_make_sparse_bins(
-        sx_run *, sx_sparse_pattern, const double *, const double *, int, sx_sparse_bins *
-    )
-
-
-cdef extern from "boosting/layout.h" nogil:
-    enum:
-        SX_BLOCK_ROWS
-    ctypedef struct sx_histogram_layout:
-        ptrdiff_t n_rows, n_positions
-    ctypedef struct sx_layout_plan:
-        const sx_bins **tables
-        ptrdiff_t n_tables
-        const sx_sparse_bins *sparse
-        int n_threads
-        c_bool is_tall
-    sx_status sx_join_layouts(
-        sx_arena *, const sx_histogram_layout *, const sx_histogram_layout *, sx_histogram_layout *
-    )
-    c_bool sx_is_tall(ptrdiff_t, int)
-    sx_status sx_lay_out(sx_run *, sx_arena *, const sx_layout_plan *, sx_histogram_layout *)
-
-
-cdef extern from "boosting/booster.h" nogil:
-    ctypedef struct sx_leafwise_limits:
-        ptrdiff_t max_leaves, max_depth, histogram_bytes
-    ctypedef struct sx_gradient_plan:
-        const sx_histogram_layout *layout
-        const int32_t *y
-        const double *weight
-        const double *held_out_weight
-        ptrdiff_t n_scores
-        const double *start
-        sx_loss loss
-        double learning_rate, subsample
-        ptrdiff_t n_drawn_columns
-        double l2, min_hessian, min_weight, row_weight
-        ptrdiff_t n_random_cuts
-        const int8_t *monotone
-        uint64_t seed
-        sx_leafwise_limits limits
-    ctypedef struct sx_booster:
-        sx_record record
-        sx_boosted_rows rows
-        sx_gradient_plan plan
-        double total_weight
-    ctypedef struct sx_rounds:
-        sx_booster *booster
-        ptrdiff_t n_rounds
-        const double *sample
-        sx_losses *losses
-    sx_status sx_open_booster(sx_run *, const sx_gradient_plan *, sx_booster *)
-    void sx_steer_booster(sx_booster *, double, ptrdiff_t)
-    void sx_close_booster(sx_booster *)
-    sx_status sx_boost(sx_run *, const sx_rounds *, ptrdiff_t)
 
 
 cdef extern from "boosting/ranked.h" nogil:
@@ -257,11 +164,6 @@ cdef class Layout:
 
 cdef class CompiledBooster:
     """A booster that `add_rounds` extends. It keeps the arrays, which must not change."""
-
-    cdef sx_booster c
-    cdef tuple borrowed
-    cdef int n_threads
-    cdef bint is_whole  # no call is under way, and none has failed
 
     def __cinit__(
         self,
