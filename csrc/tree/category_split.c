@@ -157,8 +157,10 @@ void sx_try_subsets(sx_splitter *splitter, int32_t column, sx_split *best) {
         sx_level_anova anova = sx_analyse_levels(table, problem);
         splitter->n_uninformative += anova.between <= anova.by_chance + 2 * anova.std;
         if (guarded) real_share = 1 - anova.by_chance / anova.between;
-        /* No division in two gains more than a branch for each level would. */
-        if (!(anova.between * real_share >= best->gain - 2 * sx_tolerance(problem))) return;
+        /* No division in two gains more than a branch for each level would. That bound is
+         * on the Gini scale; the share serves the entropy too. */
+        double least = problem->criterion == SX_GINI ? best->gain - 2 * sx_tolerance(problem) : 0;
+        if (!(anova.between * real_share >= least)) return;
     }
     division found = divide_levels(splitter, guarded);
     found.gain *= real_share;

@@ -14,7 +14,7 @@ typedef struct {
     ptrdiff_t min_split, min_leaf, max_depth; /* in rows; the root has depth 0 */
     bool counts_cases; /* weights are whole numbers of cases, and the two least sizes count those */
     ptrdiff_t n_tried; /* columns drawn at each node; 0 for all */
-    bool guards_categories; /* against fitting noise: see category_split.h; only for SX_GINI */
+    bool guards_categories; /* against fitting noise: see category_split.h */
     bool between_bins;      /* never cut within a bin */
     /* A leaf's vote is the mean risk factor of its rows. With `shares` it is shared out among their
      * classes; without, it all goes to the leaf's own. */

@@ -20,6 +20,7 @@ from separatrix._base.support.settings import (
     check_integer,
     check_max_features,
     check_seed,
+    is_entropy,
 )
 from separatrix._base.support.types import (
     Floats,
@@ -44,7 +45,7 @@ _LEAST_FACTOR = 1e-100  # keeps every vote above zero
 
 
 class RandomForest(OutOfBag, Classifier):
-    """Unpruned Gini trees, each on a bootstrap sample and with columns drawn anew at every split.
+    """Unpruned trees, each on a bootstrap sample and with columns drawn anew at every split.
 
     Categories are split into two sets of levels, and ordered ones are cut in order. A category of
     more than 8 levels gets credit only for the part of its gain that chance does not explain.
@@ -76,6 +77,10 @@ class RandomForest(OutOfBag, Classifier):
         Draws the samples and the columns.
     progress : "auto" or bool
         Whether a long fit shows a bar.
+    criterion : "gini" or "entropy"
+        The impurity that splits reduce. "log_loss" is the entropy too.
+    min_samples_split : int
+        The fewest rows in a node that is split, counted as for `min_samples_leaf`.
 
     Attributes
     ----------
@@ -104,7 +109,11 @@ class RandomForest(OutOfBag, Classifier):
     # Of the sample that reached each node, on a scale of each tree's own. Release 0.1 kept none.
     _node_weights_: NDArray[np.float32] | None
 
-    _absent: ClassVar[Mapping[str, Any]] = {"_node_weights_": None}
+    _absent: ClassVar[Mapping[str, Any]] = {
+        "_node_weights_": None,
+        "criterion": "gini",
+        "min_samples_split": 2,
+    }
 
     def __init__(
         self,
@@ -119,6 +128,8 @@ class RandomForest(OutOfBag, Classifier):
         n_jobs: int | None = None,
         random_state: RandomState = 0,
         progress: Progress = "auto",
+        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
+        min_samples_split: int = 2,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -130,6 +141,8 @@ class RandomForest(OutOfBag, Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.progress = progress
+        self.criterion = criterion
+        self.min_samples_split = min_samples_split
 
     def permutation_importance(self, X: TableLike, y: VectorLike) -> Table:
         """Return how much accuracy the trees lose when a column is shuffled.
@@ -180,6 +193,8 @@ class RandomForest(OutOfBag, Classifier):
             data.y,
             data.weight,
             data.n_classes,
+            entropy=is_entropy(self.criterion),
+            min_split=check_integer("min_samples_split", self.min_samples_split, at_least=2),
             min_leaf=min_leaf,
             counts_cases=data.counts_cases,
             max_depth=depth,

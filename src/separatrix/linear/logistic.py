@@ -15,7 +15,12 @@ from separatrix._base.results.summary import Summary
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import gather_warnings, warn, warn_once_each
-from separatrix._base.support.settings import check_choice, check_flag, check_number
+from separatrix._base.support.settings import (
+    check_choice,
+    check_class_weight,
+    check_flag,
+    check_number,
+)
 from separatrix._base.support.types import Floats, Indices, Matrix, Missing, Progress
 from separatrix._core.runtime import Run
 from separatrix.linear.cautions import far_cells, warn_of_far_cells, warn_of_weights
@@ -93,6 +98,12 @@ class LogisticRegression(LogitClassifier):
         Threads; all usable cores by default.
     progress : bool or "auto"
         Whether a long fit shows a progress bar; "auto" means on a terminal or in a notebook.
+    C : float, optional
+        The penalty on scikit-learn's scale, in place of `alpha`, which is then ``1 / (C W)``.
+        scikit-learn does not standardise, so its fit also needs ``standardize=False``.
+    class_weight : "balanced" or dict, optional
+        A factor on the weights of each class. The probabilities are then those of the reweighted
+        classes, and the fit has no standard errors or tests.
 
     Attributes
     ----------
@@ -117,7 +128,13 @@ class LogisticRegression(LogitClassifier):
     _robust: bool
     _n_groups: int  # 0 if none were given
 
-    _absent: ClassVar[Mapping[str, Any]] = {"errors": "model", "_robust": False, "_n_groups": 0}
+    _absent: ClassVar[Mapping[str, Any]] = {
+        "errors": "model",
+        "_robust": False,
+        "_n_groups": 0,
+        "C": None,
+        "class_weight": None,
+    }
 
     def __init__(
         self,
@@ -134,6 +151,8 @@ class LogisticRegression(LogitClassifier):
         missing: Missing = "error",
         n_jobs: int | None = None,
         progress: Progress = "auto",
+        C: float | None = None,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
@@ -147,9 +166,26 @@ class LogisticRegression(LogitClassifier):
         self.missing = missing
         self.n_jobs = n_jobs
         self.progress = progress
+        self.C = C
+        self.class_weight = class_weight
 
     def _fit(self, data: Data, job: Job) -> None:
-        alpha = self._checked_alpha(self.alpha)
+        if self.class_weight is None:
+            self._fit_weighted(data, job)
+            return
+        if self.errors == "robust":
+            raise ValueError(
+                "errors is 'robust', but a fit with class_weight has no standard errors. Give the "
+                "weights as sample_weight instead."
+            )
+        factors = check_class_weight(self.class_weight, data.classes, data.class_totals)
+        self._fit_weighted(replace(data, weight=data.weight * factors[data.y]), job)
+        # The errors would count each row as many times as its class's weight says.
+        self._std_error = self._covariance = self._class_totals = None
+        self._method, self.aic_ = f"{self._method}, with class weights", math.nan
+
+    def _fit_weighted(self, data: Data, job: Job) -> None:
+        alpha = self._checked_alpha(self.alpha, data)
         if alpha == 0 and self.formula is None:
             _refuse_wide(data.n_rows, data.schema.n_columns)
         data, problem, penalty = self._learn_terms(self._oriented(data), job)
@@ -160,7 +196,8 @@ class LogisticRegression(LogitClassifier):
             self._fit_penalised(problem, alpha, penalty.without_aliased(problem, job), job)
             return
         warn_of_baseline_class(data)
-        if not (self._robust and self._n_groups):  # clustered errors are free of the weights' scale
+        # Clustered errors are free of the weights' scale.
+        if self.class_weight is None and not (self._robust and self._n_groups):
             warn_of_weights(data, "Firth's correction is out of scale" if self.firth else "")
         self._separating, self._class_totals = (), data.class_totals
         with gather_warnings() as trouble:
@@ -201,8 +238,15 @@ class LogisticRegression(LogitClassifier):
         warn_of_cells(data, far)
         self._fit_likelihood(data, problem, job, may_separate=may_separate)
 
-    def _checked_alpha(self, value: Any) -> float:
+    def _checked_alpha(self, value: Any, data: Data) -> float:
         alpha = check_number("alpha", value, at_least=0, at_most=LARGEST_ALPHA)
+        if self.C is not None:
+            cost = check_number("C", self.C, above=0, infinite=True)
+            if alpha > 0:
+                raise ValueError(
+                    f"C is {cost:g} and alpha is {alpha:g}, but each decides the other. Set one."
+                )
+            alpha = min(1 / cost / float(data.class_totals.sum()), LARGEST_ALPHA)
         if check_flag("firth", self.firth) and alpha > 0:
             raise ValueError(f"firth is True and alpha is {alpha:g}. Use one penalty or the other.")
         return alpha
@@ -294,11 +338,14 @@ class LogisticRegression(LogitClassifier):
     def _decide_along(
         self, data: Data, test: Matrix, values: Sequence[Any], job: Job
     ) -> tuple[Indices, Indices]:
-        alphas = np.array([self._checked_alpha(value) for value in values])
+        alphas = np.array([self._checked_alpha(value, data) for value in values])
+        if self.C is not None:  # every value is 0, and `_fit` reads C
+            alphas[:] = 0
         tables = data.X, test
         decided = [np.empty((len(alphas), X.shape[0]), dtype=np.intp) for X in tables]
-        # A path has a penalty, and scores the columns of X rather than a formula's terms.
-        lone = (alphas == 0) | (self.formula is not None)
+        # A path has a penalty and no class weights, and scores the columns of X rather than a
+        # formula's terms.
+        lone = (alphas == 0) | (self.formula is not None or self.class_weight is not None)
         for alpha in np.unique(alphas[lone]).tolist():
             self.alpha = alpha
             self._fit(data, job)

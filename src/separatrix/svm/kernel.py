@@ -90,13 +90,13 @@ class Kernel(Stored):
 def learn_kernel(
     data: Data,
     kind: str,
-    gamma: float | None,
+    gamma: float | str,
     degree: int,
     coef0: float,
     standardize: bool,
     rng: np.random.Generator,
 ) -> tuple[Kernel, Floats]:
-    """Return the kernel and the design matrix. A `gamma` of None is chosen from the data."""
+    """Return the kernel and the design matrix. `gamma` is a number, "auto" or "scale"."""
     if kind == "precomputed":
         _check_kernel_matrix(data)
     design = Design.learn(data, baseline=False)
@@ -116,7 +116,9 @@ def learn_kernel(
     kernel = Kernel(kind, None, degree, coef0, design, center, scale)
     if kind in ("linear", "precomputed"):
         return kernel, matrix
-    if gamma is None:
+    if gamma == "scale":
+        gamma = _gamma_by_variance(kernel, matrix, data.weight, standardize)
+    elif isinstance(gamma, str):
         gamma = _typical_gamma(kernel, matrix, rng) if kernel.is_radial else 1.0
     return replace(kernel, gamma=gamma), matrix
 
@@ -138,9 +140,23 @@ def _typical_gamma(kernel: Kernel, matrix: Floats, rng: np.random.Generator) -> 
             squares.append(np.einsum("ij,ij->i", apart, apart)[apart.any(axis=1)])
         exponents = np.concatenate(squares) ** (1 if kernel.kind == "rbf" else 0.5)
         gamma = float(np.mean(1 / np.quantile(exponents, [0.1, 0.9]))) if len(exponents) else 1.0
+    return _usable(gamma, "auto")
+
+
+def _gamma_by_variance(kernel: Kernel, matrix: Floats, weight: Floats, standardize: bool) -> float:
+    """One over the number of columns times the variance of all the cells together."""
+    mean, spread = column_moments(matrix, weight, float(weight.sum()))
+    with np.errstate(all="ignore"):
+        if standardize:
+            mean, spread = (mean - kernel.center) / kernel.scale, spread / kernel.scale
+        gamma = 1 / (spread @ spread + len(mean) * mean.var()) if spread.any() else 1.0
+    return _usable(math.sqrt(gamma) if kernel.kind == "laplace" else float(gamma), "scale")
+
+
+def _usable(gamma: float, rule: str) -> float:
     if not 0 < gamma < math.inf:
         raise ValueError(
-            "The distances between the rows of X are too large or too small for gamma='auto'. "
+            f"The distances between the rows of X are too large or too small for gamma={rule!r}. "
             "Use standardize=True, or rescale the columns."
         )
     return gamma

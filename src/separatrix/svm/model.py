@@ -69,10 +69,11 @@ class SVM(Classifier):
         ``exp(-gamma |x - z|)``, with Euclidean distances. With "precomputed", X holds kernel
         values, with a column for each row given to `fit`. For a linear boundary on many rows or
         sparse X, use `LinearSVM`.
-    gamma : float or "auto", default "auto"
+    gamma : float, "auto" or "scale", default "auto"
         "auto" is 1 for "poly". For "rbf" it is the mean of the reciprocals of the 10% and 90%
         quantiles of the squared distance between random rows, as in kernlab; for "laplace", of the
-        distance itself.
+        distance itself. "scale" is scikit-learn's rule, ``1 / (n_columns * X.var())``, of X as the
+        kernel sees it; for "laplace", the root of that.
     degree : int, default 3
         Of the polynomial kernel.
     coef0 : float, default 1
@@ -151,7 +152,7 @@ class SVM(Classifier):
         C: float = 1.0,
         budget: float | None = None,
         kernel: Literal["rbf", "linear", "poly", "laplace", "precomputed"] = "rbf",
-        gamma: float | Literal["auto"] = "auto",
+        gamma: float | Literal["auto", "scale"] = "auto",
         degree: int = 3,
         coef0: float = 1.0,
         standardize: bool = True,
@@ -229,7 +230,7 @@ class SVM(Classifier):
 
     def _pose(self, data: Data) -> Problem:
         rng = np.random.default_rng(check_seed(self.random_state))
-        automatic = isinstance(self.gamma, str) and check_choice("gamma", self.gamma, ("auto",))
+        rule = isinstance(self.gamma, str) and check_choice("gamma", self.gamma, ("auto", "scale"))
         tolerance = check_number("tol", self.tol, above=0, below=1)
         cache_bytes = check_number("cache_size", self.cache_size, at_least=0) * 2**20
         factors = check_class_weight(self.class_weight, data.classes, data.class_totals)
@@ -237,7 +238,7 @@ class SVM(Classifier):
         kernel, matrix = learn_kernel(
             data,
             check_choice("kernel", self.kernel, KERNELS),
-            None if automatic else check_number("gamma", self.gamma, above=0),
+            rule or check_number("gamma", self.gamma, above=0),
             check_integer("degree", self.degree, at_least=1, at_most=MAX_DEGREE),
             check_number("coef0", self.coef0),
             check_flag("standardize", self.standardize),

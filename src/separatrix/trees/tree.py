@@ -1,9 +1,9 @@
 """The classification tree."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -19,12 +19,13 @@ from separatrix._base.support.exceptions import RareClassWarning, SuspiciousData
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import listing, warn
 from separatrix._base.support.settings import (
-    check_choice,
+    check_class_weight,
     check_integer,
     check_loss,
     check_number,
     check_priors,
     check_seed,
+    is_entropy,
 )
 from separatrix._base.support.types import (
     Array,
@@ -63,7 +64,7 @@ class ClassificationTree(Classifier):
     cv : int, array, splitter or None
         The folds for `cp_table_`. None needs a number for `cp`.
     criterion : "gini" or "entropy"
-        The impurity that splits reduce.
+        The impurity that splits reduce. "log_loss" is the entropy too.
     min_samples_split : int
         The fewest rows in a node that is split; in a table of counts, the fewest cases.
     min_samples_leaf : int, optional
@@ -82,6 +83,8 @@ class ClassificationTree(Classifier):
         Deals the rows into folds.
     progress : "auto" or bool
         Whether a long fit shows a bar.
+    class_weight : "balanced" or dict, optional
+        A factor on the weights of each class, and so on its prior. "balanced" is equal priors.
 
     Attributes
     ----------
@@ -115,12 +118,14 @@ class ClassificationTree(Classifier):
     feature_importances_: Floats
     _tree_: PrunedTree
 
+    _absent: ClassVar[Mapping[str, Any]] = {"class_weight": None}
+
     def __init__(
         self,
         *,
         cp: float | Literal["1se", "min"] = "1se",
         cv: FoldsLike = 10,
-        criterion: Literal["gini", "entropy"] = "gini",
+        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
         min_samples_split: int = 20,
         min_samples_leaf: int | None = None,
         max_depth: int | None = None,
@@ -130,6 +135,7 @@ class ClassificationTree(Classifier):
         n_jobs: int | None = None,
         random_state: RandomState = 0,
         progress: Progress = "auto",
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     ) -> None:
         self.cp = cp
         self.cv = cv
@@ -143,6 +149,7 @@ class ClassificationTree(Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.progress = progress
+        self.class_weight = class_weight
 
     def prune(self, cp: float | Literal["1se", "min"]) -> Self:
         """Return a new model with the subtree for `cp`; this one does not change.
@@ -230,7 +237,7 @@ class ClassificationTree(Classifier):
         return np.array(on_data, dtype=np.intp), np.array(on_test, dtype=np.intp)
 
     def _grow(self, data: Data, least_cp: float, cv: FoldsLike, job: Job) -> None:
-        costs, seed = _costs(self.priors, self.loss, data), check_seed(self.random_state)
+        costs, seed = _costs(self._priors(data), self.loss, data), check_seed(self.random_state)
         plan = self._plan(data, costs, job)
         folds = [] if cv is None else make_folds(cv, data, seed)
         total = float(data.class_totals.sum())
@@ -249,12 +256,19 @@ class ClassificationTree(Classifier):
         )
         self.null_error_ = float(self._tree_.risk[0] / total)
 
+    def _priors(self, data: Data) -> Any:
+        if self.class_weight is None:
+            return self.priors
+        totals = check_priors(self.priors, data.classes, data.class_totals)
+        totals = totals * check_class_weight(self.class_weight, data.classes, totals)
+        return totals / totals.sum()
+
     def _plan(self, data: Data, costs: "_Costs", run: Run) -> Plan:
         min_split = check_integer("min_samples_split", self.min_samples_split, at_least=1)
         leaf, depth = self.min_samples_leaf, self.max_depth
         leaf = max(1, round(min_split / 3)) if leaf is None else leaf
         settings: dict[str, Any] = {
-            "entropy": check_choice("criterion", self.criterion, ("gini", "entropy")) == "entropy",
+            "entropy": is_entropy(self.criterion),
             "min_split": min_split,
             "min_leaf": check_integer("min_samples_leaf", leaf, at_least=1),
             "counts_cases": data.counts_cases,

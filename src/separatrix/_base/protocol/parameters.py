@@ -2,17 +2,23 @@
 
 import copy
 import inspect
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, Self, TypeVar, cast
 
+from separatrix._base.protocol.equivalents import advice
 from separatrix._base.results.stored import Stored
-from separatrix._base.support.notices import listing
 
 Model = TypeVar("Model")
 
 
 class Parameterized(Stored):
     """An object whose ``__init__`` only stores each argument under its own name."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__module__.startswith("separatrix.") and "__init__" in vars(cls):
+            cls.__init__ = _with_advice(cls, cls.__init__)  # type: ignore[method-assign]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings; with `deep`, also a wrapped model's, as ``estimator__C``."""
@@ -30,9 +36,9 @@ class Parameterized(Stored):
         for key, value in params.items():
             name, _, inner = key.partition("__")
             if name not in known:
+                kind = type(self).__name__
                 raise ValueError(
-                    f"Invalid parameter {name!r} for {type(self).__name__}. Its settings are "
-                    f"{listing(known, len(known))}."
+                    f"Invalid parameter {name!r} for {kind}. {advice(kind, name, known)}"
                 )
             if inner:
                 nested.setdefault(name, {})[inner] = value
@@ -60,6 +66,23 @@ class Parameterized(Stored):
             if repr(getattr(self, name)) != repr(default)
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _with_advice(kind: type[Parameterized], init: Callable[..., None]) -> Callable[..., None]:
+    """Add to Python's error for an unknown keyword what to write instead."""
+
+    @wraps(init)
+    def checked(self: Parameterized, /, *arguments: Any, **settings: Any) -> None:
+        known = kind._defaults()
+        for name in settings:
+            if name not in known:
+                raise TypeError(
+                    f"{kind.__name__} got an unexpected keyword argument {name!r}. "
+                    f"{advice(kind.__name__, name, list(known))}"
+                )
+        init(self, *arguments, **settings)
+
+    return checked
 
 
 def is_model(value: object) -> bool:

@@ -60,6 +60,11 @@ def check_flag(name: str, value: Any) -> bool:
     return check_choice(name, value, (True, False))
 
 
+def is_entropy(criterion: Any) -> bool:
+    """Check a tree's criterion. "log_loss" is scikit-learn's other name for the entropy."""
+    return check_choice("criterion", criterion, ("gini", "entropy", "log_loss")) != "gini"
+
+
 def check_max_features(max_features: Any, n_columns: int) -> int:
     """Return how many columns a tree draws for each split."""
     if max_features is None:

@@ -265,7 +265,8 @@ class InferringClassifier(TermClassifier):
             raise NotAvailableError(
                 f"{what} would not be valid after a penalty, which shrinks the estimates and may "
                 "have chosen the terms from the same rows. coef_table_ has the estimates; for "
-                "inference use LogisticRegression with alpha=0, or with firth=True."
+                "inference use LogisticRegression with alpha=0, or with firth=True, and with "
+                "neither C nor class_weight."
             )
         return self._std_error
 
