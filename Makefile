@@ -25,7 +25,7 @@ lint: .venv/separatrix .venv/group-test .venv/group-lint
 docs: .venv/separatrix .venv/group-docs
 	$(BIN)/sphinx-build -W --quiet docs docs/_build
 
-bench: .venv/separatrix .venv/group-bench
+bench: .venv/separatrix .venv/group-bench .venv/adelie/installed
 	$(BIN)/python -m benchmarks $(WORKLOADS)
 
 accuracy: .venv/separatrix .venv/group-accuracy
@@ -41,6 +41,11 @@ clean:
 .venv/group-%: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --group $*
 	@touch $@
+
+# This peer needs NumPy 1, which newer Pythons lack. The benchmark says so if it is absent.
+.venv/adelie/installed: .venv/pyvenv.cfg
+	$(PYTHON) -m venv --without-pip .venv/adelie
+	-$(BIN)/pip --python .venv/adelie install --quiet --only-binary numpy adelie && touch $@
 
 # Editable: importing the package rebuilds what has changed, with .venv activated or not.
 .venv/separatrix: .venv/group-build
