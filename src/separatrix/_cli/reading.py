@@ -14,6 +14,7 @@ from separatrix._base.data.schema import Schema
 from separatrix._base.data.sources import Source, open_table
 from separatrix._base.support.notices import listing
 from separatrix._cli.database import fault_of, is_parquet, literal, literally, quoted
+from separatrix.exporting.spellings import boolean_levels
 
 TEXT = "VARCHAR"
 # Without BOOLEAN, which would turn yes into true.
@@ -62,11 +63,11 @@ class DataFile:
         return f"{found} The first line must be the header, and every line have as many fields."
 
     def spell_booleans(self, levels: Mapping[str, Sequence[Any]]) -> None:
-        """Read Parquet's booleans as the True or TRUE of a model that was fitted to a CSV file."""
+        """Read Parquet's booleans as the True or yes of a model that was fitted to a CSV file."""
         for name, known in levels.items():
             if self.types.get(name) == "BOOLEAN":
-                spelt = {level.lower(): level for level in known if isinstance(level, str)}
-                self._spellings[name] = [spelt.get(word, word) for word in ("true", "false")]
+                spelt = boolean_levels(known)
+                self._spellings[name] = [spelt.get(True, "true"), spelt.get(False, "false")]
 
     def count_rows(self) -> int:
         return int(self._rows.shape[0])

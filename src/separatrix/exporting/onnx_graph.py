@@ -60,7 +60,7 @@ def write_onnx(description: Description) -> bytes:
         helper.make_tensor_value_info(
             name, TensorProto.STRING if kind == "text" else TensorProto.DOUBLE, ["n", 1], kind
         )
-        for name, kind in (value.detail for value in description.inputs)
+        for name, kind, _ in (value.detail for value in description.inputs)
     ]
     used = {name for node in graph.nodes for name in node.input}
     constants = [tensor for tensor in graph.constants if tensor.name in used]

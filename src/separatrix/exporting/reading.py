@@ -120,4 +120,4 @@ def _input(schema: Schema, j: int) -> Input:
             f"Column {name!r} cannot be exported: some of its levels, {listing(levels, 10)}, are "
             "the same as text. Give the column one type, and fit again."
         )
-    return Input(name, "text")
+    return Input(name, "text", tuple(map(str, levels)))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
+from separatrix.exporting import spellings
 from separatrix.exporting.values import Input
 
 # The most terms in one pair of brackets, and the most branches of a CASE in a search.
@@ -27,6 +28,8 @@ class Dialect:
     fence = ""
     most_columns = math.inf
     most_nested_cases = 100
+    _integer_types: tuple[str, ...]
+    _converted_types: tuple[str, ...]  # all into which text may have been turned on loading
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -74,7 +77,7 @@ class Dialect:
         """Return text that sorts by code point, or a double that is NULL where it is missing."""
         x = f"t.{self.name(column.name)}"
         if column.kind == "text":
-            return f'CAST({x} AS TEXT) COLLATE "C"'
+            return f'{self._level(x, column)} COLLATE "C"'
         if column.kind == "boolean":
             x = f"CAST({x} AS INTEGER)"
         elif column.kind != "number":
@@ -82,6 +85,37 @@ class Dialect:
         return f"NULLIF(CAST({x} AS {self.double}), CAST('NaN' AS {self.double}))"
 
     _return = "chr(13)"
+
+    def _level(self, x: str, column: Input) -> str:
+        """Return the level that a cell stands for.
+
+        A table loaded from a file may hold yes as true and 007 as 7. Such a cell must not pass for
+        an unseen level, so the query stops where it cannot tell which level is meant.
+        """
+        text = f"CAST({x} AS TEXT)"
+        cases = {f"{x} IS NULL OR NOT {self._has_type(x, self._converted_types)}": text}
+        if numeric := spellings.numeric_levels(column.levels):
+            cases[self._is_one_of(text, ", ".join(map(self.text, numeric)))] = text
+        if spellings.integers_keep_their_spelling(column.levels):
+            cases[self._has_type(x, self._integer_types)] = text
+        for value, level in spellings.boolean_levels(column.levels).items():
+            cases[f"{text} IN ('{str(value).lower()}', '{value:d}')"] = self.text(level)
+        problem = (
+            f"Column {column.name} was text in training. Load it as text, since it is not clear "
+            "which level is meant by "
+        )
+        branches = " ".join(f"WHEN {test} THEN {level}" for test, level in cases.items())
+        return f"CASE {branches} ELSE {self._error(f'{self.text(problem)} || {text}')} END"
+
+    def _has_type(self, x: str, types: Sequence[str]) -> str:
+        raise NotImplementedError
+
+    def _is_one_of(self, x: str, values: str) -> str:
+        return f"{x} IN ({values})"
+
+    def _error(self, message: str) -> str:
+        """An expression that stops the query, and shows the message."""
+        raise NotImplementedError
 
     def _as_compared(self, name: str) -> bytes:
         return name.encode().lower()
@@ -101,6 +135,8 @@ class Dialect:
 
 class DuckDB(Dialect):
     title, double = "DuckDB", "DOUBLE"
+    _integer_types = ("U?INTEGER", "U?[A-Z]+INT")
+    _converted_types = (*_integer_types, "BOOLEAN", "FLOAT", "DOUBLE", "DEC.*", "DATE", "TIME.*")
 
     def is_among(self, x: str, codes: Iterable[int]) -> str:
         """A long IN would become a join."""
@@ -109,6 +145,15 @@ class DuckDB(Dialect):
     def long_sum(self, terms: Sequence[str]) -> str:
         """The planner visits each term once for every + above it."""
         return terms[0] if len(terms) == 1 else "list_sum([" + ",\n    ".join(terms) + "])"
+
+    def _has_type(self, x: str, types: Sequence[str]) -> str:
+        return f"regexp_full_match(typeof({x}), '{'|'.join(types)}')"
+
+    def _is_one_of(self, x: str, values: str) -> str:
+        return f"list_contains([{values}], {x})"
+
+    def _error(self, message: str) -> str:
+        return f"error({message})"
 
     def _finite(self, value: float) -> str:
         """Without an exponent it would be a DECIMAL."""
@@ -120,6 +165,18 @@ class Postgres(Dialect):
     title, double = "PostgreSQL", "DOUBLE PRECISION"
     fence = " OFFSET 0"
     most_columns = 1664
+    _integer_types = ("int2", "int4", "int8")
+    _converted_types = (
+        *(*_integer_types, "bool", "float4", "float8", "numeric"),
+        *("date", "time", "timestamp", "timestamptz"),
+    )
+
+    def _has_type(self, x: str, types: Sequence[str]) -> str:
+        return f"pg_typeof({x}) = ANY('{{{','.join(types)}}}'::regtype[])"
+
+    def _error(self, message: str) -> str:
+        """Plain SQL cannot raise an error, but a failed cast quotes its text."""
+        return f"CAST(CAST({message} AS INTEGER) AS TEXT)"
 
     def _as_compared(self, name: str) -> bytes:
         return name.encode()[:63].decode(errors="ignore").encode()
@@ -139,6 +196,7 @@ class SQLite(Dialect):
     fence = " LIMIT -1 OFFSET 0"
     most_columns = 2000
     most_nested_cases = 12  # before release 3.46, the parser's stack has 100 entries
+    _integer_types, _converted_types = ("integer",), ("integer", "real")
 
     def cut(self, value: float, x: str) -> str:
         """SQLite compares each bare constant with all before it, which takes quadratic time."""
@@ -148,7 +206,7 @@ class SQLite(Dialect):
         """A cell may have any type. Text that cannot be read is infinite, which refuses its row."""
         x = f"t.{self.name(column.name)}"
         if column.kind == "text":
-            return f"CAST({x} AS TEXT) COLLATE BINARY"
+            return f"{self._level(x, column)} COLLATE BINARY"
         of_text = "9e999"
         if column.kind == "boolean":
             of_text = f"CASE lower({x}) WHEN 'true' THEN 1.0 WHEN 'false' THEN 0.0 ELSE 9e999 END"
@@ -159,6 +217,13 @@ class SQLite(Dialect):
         return f"CASE {as_number} WHEN {x} <> '' THEN {of_text} END"
 
     _return = "char(13)"
+
+    def _has_type(self, x: str, types: Sequence[str]) -> str:
+        return f"typeof({x}) IN ({', '.join(map(self.text, types))})"
+
+    def _error(self, message: str) -> str:
+        """Only a trigger can raise an error, but a bad JSON path is quoted in one."""
+        return f"json_extract('{{}}', {message})"
 
     def _finite(self, value: float) -> str:
         """Some releases read the shortest digits as a neighbouring double, but not 18 of them."""

@@ -45,6 +45,7 @@ Operand: TypeAlias = "Value | float"
 class Input(NamedTuple):
     name: str
     kind: Literal["number", "boolean", "text"] | TimeKind
+    levels: tuple[str, ...] = ()  # of text
 
 
 class Lookup(NamedTuple):
