@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 BUILD := $(CURDIR)/build/editable
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint docs bench accuracy clean
+.PHONY: demo test lint docs readme bench accuracy clean
 
 demo: .venv/separatrix .venv/group-demo
 	$(BIN)/python -m separatrix --report spam.html
@@ -24,6 +24,9 @@ lint: .venv/separatrix .venv/group-test .venv/group-lint
 
 docs: .venv/separatrix .venv/group-docs
 	$(BIN)/sphinx-build -W --quiet docs docs/_build
+
+readme: .venv/separatrix .venv/group-test
+	$(BIN)/python docs/write_readme.py
 
 bench: .venv/separatrix .venv/group-bench .venv/adelie/installed
 	$(BIN)/python -m benchmarks $(WORKLOADS)

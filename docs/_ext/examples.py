@@ -1,8 +1,9 @@
-"""Runs each page's Python blocks in order, and shows under each what it printed and drew."""
+"""Runs each page's Python and `separatrix` commands, and shows what each block prints and draws."""
 
 import contextlib
 import io
 import re
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,8 +11,16 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from sphinx.application import Sphinx
 
-BLOCK = re.compile(r"^```python\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
+from separatrix._cli.main import main
+
+BLOCK = re.compile(r"^```(python|sh(?=\nseparatrix ))\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
 FIGURES = "_build/figures"
+
+
+def run_commands(lines: str) -> None:
+    for line in lines.splitlines():
+        if main(shlex.split(line, comments=True)[1:]):
+            raise RuntimeError(f"This command failed: {line}")
 
 
 def run_page(app: Sphinx, page: str, source: list[str]) -> None:
@@ -19,7 +28,10 @@ def run_page(app: Sphinx, page: str, source: list[str]) -> None:
 
     def with_results(block: re.Match[str]) -> str:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(compile(block[1], f"{page}.md", "exec"), namespace)
+            if block[1] == "sh":
+                run_commands(block[2])
+            else:
+                exec(compile(block[2], f"{page}.md", "exec"), namespace)
         shown = [block[0]]
         if text := printed.getvalue():
             shown.append(f"```text\n{text}```\n")

@@ -1,13 +1,17 @@
 """The demo and the examples run from start to end, and print the figures that they should."""
 
+import doctest
 import re
 import runpy
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
+from PIL import Image
 from support.files import DATA, TESTS
 
+import separatrix as sx
 from separatrix.__main__ import main
 
 # R's test errors on spam, each the mean of five splits into 75 and 25 per cent.
@@ -80,5 +84,33 @@ def test_the_readme_shows_what_its_example_prints(monkeypatch, capsys):
     monkeypatch.chdir(TESTS.parent)
     readme = Path("README.md").read_text(encoding="utf-8")
     code, shown = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", readme, re.DOTALL).groups()
+    plt.switch_backend("agg")
     exec(code, {})
-    assert capsys.readouterr().out == shown
+    plt.close()
+    assert capsys.readouterr().out == shown, "Run make readme."
+    with Image.open("docs/readme.png") as picture:
+        assert picture.info["Description"] == shown, "Run make readme."
+
+
+def test_no_example_escapes_being_run():
+    """The manual's build runs its Python and its `separatrix` commands."""
+    pages = [path.read_text(encoding="utf-8") for path in (TESTS.parent / "docs").glob("*.md")]
+    readme = (TESTS.parent / "README.md").read_text(encoding="utf-8")
+    for page in (readme.replace("docs/data/", ""), *pages):
+        for kind, code in re.findall(r"^```(.*?)\n(.*?)^```$", page, re.DOTALL | re.MULTILINE):
+            assert kind in ("python", "sh", "text", "json") or kind.startswith("{"), code
+            commands = re.findall(r"^separatrix .*", code, re.MULTILINE) if kind == "sh" else []
+            assert not commands or code.startswith("separatrix "), code
+            assert all(any(command in other for other in pages) for command in commands), code
+    assert readme.count("```python") == 1
+
+
+def test_the_examples_in_docstrings():
+    runner, finder = doctest.DocTestRunner(verbose=False), doctest.DocTestFinder()
+    for package in (sx, sx.datasets, sx.plot):
+        for name in package.__all__:
+            if callable(public := getattr(package, name)):
+                for example in finder.find(public, name):
+                    runner.run(example)
+    assert runner.tries > 0
+    assert runner.failures == 0
