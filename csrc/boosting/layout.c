@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "boosting/bands.h"
+
 enum {
     TALL_BLOCKS_PER_THREAD = 3,
     LISTED_SLOTS = 1 << 16,
@@ -56,11 +58,11 @@ static sx_slotted_column describe_sparse_column(const sx_sparse_bins *bins, ptrd
 static sx_status assign_slots(sx_arena *arena, sx_histogram_layout *layout) {
     typedef uint8_t slot_table[SX_MISSING_BIN + 1];
     slot_table *tables =
-        SX_TAKE(arena, slot_table, sx_min(layout->n_columns, 2 * (SX_MOST_BINS + 1)));
+        SX_TAKE(arena, slot_table, sx_min(layout->n_varying, 2 * (SX_MOST_BINS + 1)));
     if (arena->failed) return SX_NO_MEMORY;
     const uint8_t *known[SX_MOST_BINS + 1][2] = {0};
     layout->first_slots[0] = 0;
-    for (ptrdiff_t j = 0; j < layout->n_columns; j++) {
+    for (ptrdiff_t j = 0; j < layout->n_varying; j++) {
         sx_slotted_column *column = layout->columns + j;
         int n_bins = column->source->n_bins, has_missing = column->source->has_missing;
         int run_length = (int)sx_blocks(n_bins + has_missing, SX_BIN_RUNS);
@@ -73,7 +75,8 @@ static sx_status assign_slots(sx_arena *arena, sx_histogram_layout *layout) {
         }
         column->slots = known[n_bins][has_missing];
         column->n_slots = run_length * SX_BIN_RUNS;
-        layout->first_slots[j + 1] = layout->first_slots[j] + column->n_slots;
+        if (j < layout->n_columns)
+            layout->first_slots[j + 1] = layout->first_slots[j] + column->n_slots;
     }
     return SX_OK;
 }
@@ -88,18 +91,23 @@ static void list_last_dense_columns(sx_slotted_column *columns, ptrdiff_t n) {
         for (ptrdiff_t j = 0; j < n; j++) columns[j].is_listed = true;
 }
 
-/* Columns for panels come first. */
+enum { IN_PANEL, LISTED, RARE };
+
+/* Columns for panels come first, and the rare ones follow those that `n_columns` counts. */
 static void order_columns(sx_histogram_layout *layout, const sx_slotted_column *given,
                           ptrdiff_t n_given) {
-    for (int listed = 0; listed < 2; listed++)
-        for (ptrdiff_t j = 0, n_varying = 0; j < n_given; j++) {
+    for (int kind = IN_PANEL; kind <= RARE; kind++) {
+        layout->n_columns = layout->n_varying;
+        for (ptrdiff_t j = 0, rank = 0; j < n_given; j++) {
             if (given[j].n_outside_commonest == 0) continue;
-            n_varying++;
-            if (given[j].is_listed != listed) continue;
-            ptrdiff_t at = layout->n_columns++;
+            rank++;
+            if ((sx_is_rare(given + j, layout->n_rows) ? RARE : given[j].is_listed) != kind)
+                continue;
+            ptrdiff_t at = layout->n_varying++;
             layout->columns[at] = given[j];
-            layout->by_position[n_varying - 1] = at;
+            layout->by_position[rank - 1] = kind == RARE ? ~(at - layout->n_columns) : at;
         }
+    }
 }
 
 /* Of filling and searching a typical node, in the time that one slot takes. */
@@ -258,11 +266,10 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
     *layout = (sx_histogram_layout){
         .n_rows = plan->sparse ? plan->sparse->pattern.n_rows : plan->tables[0]->x.n_rows,
         .n_positions = n_columns,
-        .is_sparse = plan->sparse != NULL,
+        .n_entries = plan->sparse ? (ptrdiff_t)plan->sparse->pattern.starts[n_sparse] : 0,
         .columns = SX_TAKE(arena, sx_slotted_column, n_columns),
         .by_position = SX_TAKE(arena, ptrdiff_t, n_columns),
         .first_slots = SX_TAKE(arena, ptrdiff_t, n_columns + 1),
-        .groups = SX_TAKE(arena, sx_column_group, n_columns),
         .first_groups = SX_TAKE(arena, ptrdiff_t, plan->n_threads + 1),
     };
     column_survey job = {NULL, SX_TAKE(arena, sx_slotted_column, n_columns), n_sparse};
@@ -277,15 +284,21 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
     list_last_dense_columns(job.columns, n_columns);
     order_columns(layout, job.columns, n_columns);
     SX_TRY(assign_slots(arena, layout));
-    /* Sharing by rows takes a histogram for each thread, which would outweigh a sparse table. */
-    layout->is_tall = (plan->is_tall && !layout->is_sparse) || layout->n_columns == 0;
+    layout->is_tall = plan->is_tall || layout->n_columns == 0;
+    layout->groups = SX_TAKE(arena, sx_column_group, layout->n_columns);
+    if (arena->failed) return SX_NO_MEMORY;
     form_groups(layout, plan->n_threads);
     for (sx_column_group *group = layout->groups; group < layout->groups + layout->n_groups;
          group++) {
         bool listed = layout->columns[group->first].is_listed;
         SX_TRY((listed ? make_lists : make_panel)(run, arena, (packing){layout, group}));
     }
-    return SX_OK;
+    if (layout->n_varying == layout->n_columns) return SX_OK;
+    if (!(layout->rare = SX_TAKE(arena, sx_rare_columns, 1))) return SX_NO_MEMORY;
+    *layout->rare = (sx_rare_columns){.n_rows = layout->n_rows,
+                                      .n_columns = layout->n_varying - layout->n_columns,
+                                      .columns = layout->columns + layout->n_columns};
+    return sx_make_bands(run, arena, plan->n_threads, layout->rare);
 }
 
 static void append_layout(sx_histogram_layout *to, const sx_histogram_layout *from) {
@@ -293,9 +306,10 @@ static void append_layout(sx_histogram_layout *to, const sx_histogram_layout *fr
     for (ptrdiff_t j = 0; j < from->n_columns; j++) {
         to->columns[first + j] = from->columns[j];
         to->columns[first + j].position += to->n_positions;
-        to->by_position[first + j] = first + from->by_position[j];
         to->first_slots[first + j + 1] = to->first_slots[first + j] + from->columns[j].n_slots;
     }
+    for (ptrdiff_t i = 0; i < from->n_varying; i++)
+        to->by_position[to->n_varying++] = first + from->by_position[i];
     for (ptrdiff_t g = 0; g < from->n_groups; g++) {
         sx_column_group group = from->groups[g];
         group.first += first, group.last += first;
@@ -313,9 +327,10 @@ sx_status sx_join_layouts(sx_arena *arena, const sx_histogram_layout *first,
         .n_rows = first->n_rows,
         .n_shares = 1,
         .is_tall = (first->n_columns ? first : second)->is_tall,
-        .is_sparse = first->is_sparse || second->is_sparse,
+        .n_entries = first->n_entries,
+        .rare = first->rare,
         .columns = SX_TAKE(arena, sx_slotted_column, n_columns),
-        .by_position = SX_TAKE(arena, ptrdiff_t, n_columns),
+        .by_position = SX_TAKE(arena, ptrdiff_t, first->n_varying + second->n_varying),
         .first_slots = SX_TAKE_ZEROED(arena, ptrdiff_t, n_columns + 1),
         .groups = SX_TAKE(arena, sx_column_group, first->n_groups + second->n_groups),
         .first_groups = SX_TAKE_ZEROED(arena, ptrdiff_t, 2),

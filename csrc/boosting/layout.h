@@ -28,15 +28,20 @@ typedef struct {
     sx_slot_lists lists;
 } sx_column_group;
 
+typedef struct sx_rare_columns sx_rare_columns;
+
 /* Threads share tall data by rows. Otherwise each takes a share of the groups, whose histograms
  * then stay in its cache. */
 typedef struct {
     ptrdiff_t n_rows, n_columns, n_groups, n_shares;
     ptrdiff_t n_positions; /* the caller's columns, whether they vary or not */
-    bool is_tall, is_sparse;
-    sx_slotted_column *columns; /* those that vary, in another order */
-    ptrdiff_t *by_position;     /* their indices, in the caller's order */
-    ptrdiff_t *first_slots;     /* by column; one more entry holds the number of slots */
+    ptrdiff_t n_entries;   /* of its sparse columns */
+    bool is_tall;
+    sx_slotted_column *columns; /* those that vary and are not rare, in another order */
+    sx_rare_columns *rare;      /* see bands.h; NULL if there are none */
+    ptrdiff_t n_varying;
+    ptrdiff_t *by_position; /* those that vary, in the caller's order; rare column j is ~j */
+    ptrdiff_t *first_slots; /* by column; one more entry holds the number of slots */
     sx_column_group *groups;
     ptrdiff_t *first_groups; /* by share, and one more */
 } sx_histogram_layout;
@@ -58,7 +63,8 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
                      sx_histogram_layout *layout);
 
 /* Puts the columns of two layouts of the same rows end to end, in one share, copying none of their
- * bytes. So boosters can have most columns in common. Both must outlive the result. */
+ * bytes. So boosters can have most columns in common. Both must outlive the result, and only the
+ * first may be sparse. */
 sx_status sx_join_layouts(sx_arena *arena, const sx_histogram_layout *first,
                           const sx_histogram_layout *second, sx_histogram_layout *joined);
 

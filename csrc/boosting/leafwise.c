@@ -4,8 +4,8 @@
 
 #include "runtime/random.h"
 
-/* A gain below this could be made by rounding the targets. */
-static const double NOISE = 4096;
+/* A sparse table's histograms take at most half the memory of its values and indices. */
+enum { BYTES_PER_ENTRY = 6, LEAST_BYTES = 1 << 22 };
 
 typedef struct {
     sx_run *run;
@@ -17,18 +17,20 @@ typedef struct {
 void sx_init_leafwise(sx_leafwise *tree, sx_arena *arena, const sx_histogram_layout *layout,
                       sx_leafwise_limits limits, ptrdiff_t n_channels, int n_threads) {
     ptrdiff_t max_nodes = 2 * limits.max_leaves - 1;
-    ptrdiff_t n_slots = layout->first_slots[layout->n_columns] * n_channels;
-    ptrdiff_t affordable = limits.histogram_bytes / (ptrdiff_t)sizeof(sx_sums) / (n_slots + 1);
+    ptrdiff_t n_slots = sx_histogram_size(layout, n_channels), bytes = limits.histogram_bytes;
+    if (layout->rare) bytes = sx_max(layout->n_entries * BYTES_PER_ENTRY, LEAST_BYTES);
+    ptrdiff_t affordable = bytes / (ptrdiff_t)sizeof(sx_sums) / (n_slots + 1);
     ptrdiff_t n_histograms = sx_max(2, sx_min(affordable, limits.max_leaves));
     *tree = (sx_leafwise){
         .nodes = SX_TAKE(arena, sx_bin_node, max_nodes),
         .rows = sx_new_partition(arena, layout->n_rows, max_nodes),
         .limits = limits,
-        .row_bins = layout->is_sparse ? SX_TAKE(arena, uint8_t, layout->n_rows) : NULL,
+        .row_bins = layout->n_entries ? SX_TAKE(arena, uint8_t, layout->n_rows) : NULL,
         .spare_histograms = SX_TAKE(arena, sx_sums *, n_histograms),
     };
     tree->searcher = sx_new_searcher(arena, layout, &tree->rows, n_channels, n_threads);
-    sx_sums *slots = SX_TAKE(arena, sx_sums, n_slots * n_histograms);
+    sx_sums *slots =
+        (layout->rare ? sx_take_zeroed : sx_take)(arena, n_slots * n_histograms, sizeof *slots);
     if (arena->failed) return;
     for (; tree->n_spare < n_histograms; slots += n_slots)
         tree->spare_histograms[tree->n_spare++] = slots;
@@ -106,6 +108,7 @@ static sx_status search_children(const growth *job, sx_bin_node *parent) {
     sx_node_search *counted = &tree->nodes[small].search, *rest = &tree->nodes[large].search;
     counted->histogram = find_histogram(job);
     rest->histogram = take_histogram(parent);
+    rest->label = parent->search.label;
     return sx_search_nodes(job->run, tree->searcher, job->targets, small, counted, rest);
 }
 
@@ -127,7 +130,7 @@ static sx_status split_leaf(const growth *job, sx_bin_node *parent) {
 
 sx_bin_node *sx_best_leaf(sx_leafwise *tree) {
     sx_bin_node *best = NULL;
-    double to_beat = NOISE;
+    double to_beat = SX_NOISE_GAIN;
     for (sx_bin_node *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++)
         if (node->left == 0 && node->search.gain > to_beat) {
             best = node;

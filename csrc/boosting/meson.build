@@ -1,5 +1,6 @@
 core_sources += files(
   'adaboost.c',
+  'bands.c',
   'booster.c',
   'column_split.c',
   'layout.c',
@@ -7,6 +8,7 @@ core_sources += files(
   'node_split.c',
   'partition.c',
   'ranked.c',
+  'rare_split.c',
   'record.c',
   'risk.c',
   'sparse_bins.c',

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "boosting/rare_split.h"
 #include "runtime/random.h"
 
 enum { LEAST_TASK_ROWS = 256, USUAL_TASK_ROWS = 8192, SLOTS_PER_TASK = 2048, AHEAD = 32 };
@@ -22,6 +23,8 @@ struct sx_searcher {
     int n_spaces;
     /* By column, for the node and its sibling. A column that was not drawn has a negative score. */
     double *scores[2];
+    sx_rare_searcher *rare;
+    bool *is_drawn[2]; /* the same, by rare column */
 };
 
 typedef struct {
@@ -41,6 +44,15 @@ static range piece(ptrdiff_t n, ptrdiff_t n_pieces, ptrdiff_t index) {
     return (range){index * n / n_pieces, (index + 1) * n / n_pieces};
 }
 
+static ptrdiff_t count_slots(const sx_histogram_layout *layout, ptrdiff_t n_channels) {
+    return layout->first_slots[layout->n_columns] * n_channels;
+}
+
+ptrdiff_t sx_histogram_size(const sx_histogram_layout *layout, ptrdiff_t n_channels) {
+    ptrdiff_t band_bytes = layout->rare ? sx_band_bytes(layout->rare) : 0;
+    return count_slots(layout, n_channels) + band_bytes / (ptrdiff_t)sizeof(sx_sums);
+}
+
 sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
                              const sx_partition *rows, ptrdiff_t n_channels, int n_threads) {
     int n_spaces = layout->is_tall ? n_threads : (int)sx_min(n_threads, layout->n_shares);
@@ -48,9 +60,12 @@ sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
     sx_searcher *searcher = SX_TAKE(arena, sx_searcher, 1);
     workspace *spaces = SX_TAKE_ZEROED(arena, workspace, n_spaces);
     if (arena->failed) return NULL;
-    *searcher = (sx_searcher){layout, rows, n_channels, n_slots, spaces, n_spaces, {0}};
-    for (int side = 0; side < 2; side++)
+    *searcher = (sx_searcher){layout, rows, n_channels, n_slots, spaces, n_spaces, {0}, NULL, {0}};
+    if (layout->rare) searcher->rare = sx_new_rare_searcher(arena, layout->rare, rows);
+    for (int side = 0; side < 2; side++) {
         searcher->scores[side] = SX_TAKE(arena, double, layout->n_columns);
+        if (layout->rare) searcher->is_drawn[side] = SX_TAKE(arena, bool, layout->rare->n_columns);
+    }
     size_t batch_bytes = sizeof(sx_batch) + (size_t)n_channels * sizeof spaces->batch->sums[0];
     for (int i = 0; i < n_spaces; i++) {
         spaces[i].batch = sx_take(arena, 1, batch_bytes);
@@ -59,24 +74,13 @@ sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
     return arena->failed ? NULL : searcher;
 }
 
-/* For sizes up to 2^51. */
-static double nearest_whole(double x) { return x + 0x1.8p52 - 0x1.8p52; }
-
-/* A bin that has rows must not look empty. */
-static double positive_whole(double x) { return nearest_whole(x > 1 ? x : 1); }
-
-static sx_sums load_gradients(const sx_targets *targets, const sx_batch *batch,
+static sx_sums load_gradients(const sx_targets *given, const sx_batch *batch,
                               sx_sums *restrict loaded) {
-    const double *residuals = targets->residuals, *weight = targets->weight, scale = targets->scale;
-    const sx_loss loss = targets->loss;
+    const sx_targets targets = *given;
     sx_sums total = {0, 0};
     for (ptrdiff_t i = 0, n = batch->n_rows; i < n; i++) {
-        uint32_t row = batch->rows[i];
-        __builtin_prefetch(residuals + batch->rows[i + AHEAD < n ? i + AHEAD : i]);
-        double residual = residuals[row];
-        double gradient = residual * scale * (weight ? weight[row] : 1);
-        double hessian = fabs(gradient) * sx_hessian_ratio(loss, residual);
-        loaded[i] = (sx_sums){nearest_whole(gradient), positive_whole(hessian)};
+        __builtin_prefetch(targets.residuals + batch->rows[i + AHEAD < n ? i + AHEAD : i]);
+        loaded[i] = sx_row_sums(&targets, batch->rows[i]);
         total = sx_plus(total, loaded[i]);
     }
     return total;
@@ -85,8 +89,7 @@ static sx_sums load_gradients(const sx_targets *targets, const sx_batch *batch,
 static sx_sums load_weights(const sx_targets *targets, const sx_batch *batch, sx_sums *loaded) {
     sx_sums total = {0, 0};
     for (ptrdiff_t i = 0; i < batch->n_rows; i++) {
-        double weight = targets->weight ? targets->weight[batch->rows[i]] : 1;
-        loaded[i] = (sx_sums){0, positive_whole(weight * targets->weight_scale)};
+        loaded[i] = (sx_sums){0, sx_row_weight(targets, batch->rows[i])};
         total = sx_plus(total, loaded[i]);
     }
     return total;
@@ -143,12 +146,10 @@ static sx_column_sums column_in(const search *job, const sx_node_search *node, p
         node->bounds,         node->seed};
 }
 
-/* A score under `to_beat` can neither win nor tie, so how columns are shared changes nothing. */
 static void score_if_drawn(const search *job, sx_column_sums sums, double *score, double *to_beat) {
     if (*score < 0) return;
     *score = sx_best_cut_score(job->kernels, &sums, *to_beat);
-    double lead = *score * (SX_TIE_FACTOR * SX_TIE_FACTOR);
-    *to_beat = lead > *to_beat ? lead : *to_beat;
+    *to_beat = sx_raise_bar(*to_beat, *score);
 }
 
 static void score_column(const search *job, ptrdiff_t j, const sx_sums *totals, double to_beat[2]) {
@@ -185,19 +186,14 @@ static sx_status search_share(void *data, ptrdiff_t share, int worker) {
     const sx_searcher *searcher = job->searcher;
     const sx_histogram_layout *layout = searcher->layout;
     workspace *space = searcher->spaces + worker;
-    ptrdiff_t first = layout->first_groups[share], last = layout->first_groups[share + 1];
-    /* The histograms of a sparse table are vast. One group's at a time stays in cache. */
-    ptrdiff_t at_once = layout->is_sparse ? 1 : last - first;
+    range groups = {layout->first_groups[share], layout->first_groups[share + 1]};
+    range columns = {layout->groups[groups.first].first, layout->groups[groups.last - 1].last};
+    clear_columns(searcher, columns, job->found->histogram);
+    clear_totals(searcher, space->totals);
+    SX_TRY(add_rows(job, (range){0, searcher->rows->n_blocks}, groups, space));
     double to_beat[2] = {0, 0};
-    for (; first < last; first += at_once) {
-        range groups = {first, first + at_once};
-        range columns = {layout->groups[first].first, layout->groups[groups.last - 1].last};
-        clear_columns(searcher, columns, job->found->histogram);
-        clear_totals(searcher, space->totals);
-        SX_TRY(add_rows(job, (range){0, searcher->rows->n_blocks}, groups, space));
-        for (ptrdiff_t j = columns.first; j < columns.last; j++)
-            score_column(job, j, space->totals, to_beat);
-    }
+    for (ptrdiff_t j = columns.first; j < columns.last; j++)
+        score_column(job, j, space->totals, to_beat);
     if (share == 0)
         memcpy(job->found->totals, space->totals, (size_t)searcher->n_channels * sizeof(sx_sums));
     return SX_OK;
@@ -250,35 +246,74 @@ static sx_status search_tall(search *job) {
     return sx_parallel_for(job->run, job->n_tasks, merge_and_score, job);
 }
 
+static bool draws_all(const search *job) {
+    return job->targets->n_drawn_columns >= job->searcher->layout->n_varying;
+}
+
 /* Gives the columns that the node is to search a score of 0, and the others -1. */
-static void draw_columns(const search *job, const sx_node_search *node, double *scores) {
+static void draw_columns(const search *job, const sx_node_search *node, int side) {
     const sx_histogram_layout *layout = job->searcher->layout;
-    ptrdiff_t n = layout->n_columns, wanted = job->targets->n_drawn_columns;
+    double *scores = job->searcher->scores[side];
+    memset(scores, 0, (size_t)layout->n_columns * sizeof *scores);
+    if (draws_all(job)) return;
+    ptrdiff_t n = layout->n_varying, wanted = job->targets->n_drawn_columns;
     sx_random random = {node->seed};
     for (ptrdiff_t i = 0; i < n; i++) {
         bool is_drawn = wanted >= n - i || sx_random_below(&random, (uint32_t)(n - i)) < wanted;
-        scores[layout->by_position[i]] = is_drawn - 1;
+        ptrdiff_t j = layout->by_position[i];
+        if (j < 0)
+            job->searcher->is_drawn[side][~j] = is_drawn;
+        else
+            scores[j] = is_drawn - 1;
         wanted -= is_drawn;
     }
 }
 
-static void choose_column(const search *job, const double *scores, sx_node_search *node) {
-    const sx_histogram_layout *layout = job->searcher->layout;
+static double highest_score(const sx_searcher *searcher, const double *scores) {
     double best = 0;
-    for (ptrdiff_t j = 0; j < layout->n_columns; j++)
+    for (ptrdiff_t j = 0; j < searcher->layout->n_columns; j++)
         if (scores[j] > best) best = scores[j];
+    return best;
+}
+
+static void offer_column(const sx_slotted_column *column, double score, sx_node_search *node) {
+    if (score >= node->least_score && (!node->column || column->position < node->column->position))
+        node->column = column;
+}
+
+static void choose_column(const sx_searcher *searcher, const double *scores,
+                          const sx_rare_node *rare, sx_node_search *node) {
+    double best = highest_score(searcher, scores);
+    for (ptrdiff_t i = 0; i < rare->n_scored; i++) best = fmax(best, rare->scored[i].score);
     node->gain = best > 0 ? best / node->totals[0].hessian : 0;
     if (best == 0) return;
-    const ptrdiff_t *chosen = layout->by_position;
-    while (scores[*chosen] < best * SX_TIE_FACTOR) chosen++;
-    node->column = layout->columns + *chosen;
+    node->column = NULL;
     node->least_score = best * SX_TIE_FACTOR;
+    for (ptrdiff_t j = 0; j < searcher->layout->n_columns; j++)
+        offer_column(searcher->layout->columns + j, scores[j], node);
+    for (ptrdiff_t i = 0; i < rare->n_scored; i++)
+        offer_column(rare->scored[i].column, rare->scored[i].score, node);
+}
+
+static sx_rare_node rare_part(const search *job, const sx_node_search *node, int side) {
+    const sx_searcher *searcher = job->searcher;
+    return (sx_rare_node){
+        .sums = {&job->targets->rules, NULL, NULL, node->totals, node->bounds, node->seed},
+        .band_sums = node->histogram + count_slots(searcher->layout, searcher->n_channels),
+        .label = node->label,
+        .is_drawn = draws_all(job) ? NULL : searcher->is_drawn[side],
+        .to_beat = sx_raise_bar(0, highest_score(searcher, searcher->scores[side])),
+    };
 }
 
 void sx_find_cut(const sx_searcher *searcher, const sx_split_rules *rules, sx_node_search *node) {
-    ptrdiff_t first = searcher->layout->first_slots[node->column - searcher->layout->columns];
-    sx_column_sums sums = {rules,        node->column, node->histogram + first,
-                           node->totals, node->bounds, node->seed};
+    const sx_histogram_layout *layout = searcher->layout;
+    sx_column_sums sums = {rules, node->column, NULL, node->totals, node->bounds, node->seed};
+    sx_lone_histogram room;
+    if (sx_is_rare(node->column, layout->n_rows))
+        sums = sx_count_rare_column(searcher->rare, node->label, sums, &room);
+    else
+        sums.slots = node->histogram + layout->first_slots[node->column - layout->columns];
     sx_choose_cut(&sums, node->least_score, &node->cut);
 }
 
@@ -287,12 +322,19 @@ sx_status sx_search_nodes(sx_run *run, sx_searcher *searcher, const sx_targets *
     search job = {run,    sx_histogram_kernels_at(run->level), searcher, targets, node, 0, found,
                   sibling};
     const sx_histogram_layout *layout = searcher->layout;
-    draw_columns(&job, found, searcher->scores[0]);
-    if (sibling) draw_columns(&job, sibling, searcher->scores[1]);
+    sx_node_search *nodes[2] = {found, sibling};
+    int n_nodes = sibling ? 2 : 1;
+    found->label = node;
+    for (int side = 0; side < n_nodes; side++) draw_columns(&job, nodes[side], side);
     SX_TRY(layout->is_tall ? search_tall(&job)
                            : sx_parallel_for(run, layout->n_shares, search_share, &job));
-    choose_column(&job, searcher->scores[0], found);
-    if (sibling) choose_column(&job, searcher->scores[1], sibling);
+    sx_rare_node rare[2] = {0};
+    if (layout->rare) {
+        for (int side = 0; side < n_nodes; side++) rare[side] = rare_part(&job, nodes[side], side);
+        SX_TRY(sx_search_rare(run, searcher->rare, targets, rare, n_nodes));
+    }
+    for (int side = 0; side < n_nodes; side++)
+        choose_column(searcher, searcher->scores[side], rare + side, nodes[side]);
     return SX_OK;
 }
 
@@ -301,8 +343,8 @@ void sx_search_histogram(const sx_run *run, sx_searcher *searcher, const sx_targ
     search job = {
         .kernels = sx_histogram_kernels_at(run->level), .searcher = searcher, .targets = targets};
     double *scores = searcher->scores[0], to_beat = 0;
-    draw_columns(&job, found, scores);
+    draw_columns(&job, found, 0);
     for (ptrdiff_t j = 0; j < searcher->layout->n_columns; j++)
         score_if_drawn(&job, column_in(&job, found, j, found->totals), scores + j, &to_beat);
-    choose_column(&job, scores, found);
+    choose_column(searcher, scores, &(sx_rare_node){0}, found);
 }

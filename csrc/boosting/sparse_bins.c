@@ -55,26 +55,33 @@ static ptrdiff_t count_values(sx_sparse_pattern pattern, ptrdiff_t j) {
     return (ptrdiff_t)(pattern.starts[j + 1] - pattern.starts[j]) + 1;
 }
 
+/* A bin of one value has it as both its lowest and its highest. */
+static ptrdiff_t count_extremes(sx_sparse_pattern pattern, ptrdiff_t j, int max_bins) {
+    ptrdiff_t n = count_values(pattern, j);
+    return n <= max_bins ? n : 2 * max_bins;
+}
+
 sx_status sx_make_sparse_bins(sx_run *run, sx_sparse_pattern pattern, const double *values,
                               const double *weight, int max_bins, sx_sparse_bins *bins) {
     *bins = (sx_sparse_bins){.pattern = pattern};
     binning_job job = {run, bins, values, weight, 0, max_bins, 0, NULL};
-    ptrdiff_t p = pattern.n_columns, most_bins = 0, n_tasks = sx_blocks(p, COLUMNS_PER_TASK);
+    ptrdiff_t p = pattern.n_columns, n_extremes = 0, n_tasks = sx_blocks(p, COLUMNS_PER_TASK);
     for (ptrdiff_t i = 0; i < pattern.n_rows; i++) job.total_weight += weight ? weight[i] : 1;
     for (ptrdiff_t j = 0; j < p; j++) {
         job.room = sx_max(job.room, count_values(pattern, j));
-        most_bins += sx_min(count_values(pattern, j), max_bins);
+        n_extremes += count_extremes(pattern, j, max_bins);
     }
     bins->columns = SX_TAKE(&bins->arena, sx_binned_column, p);
     bins->codes = SX_TAKE(&bins->arena, uint8_t, (ptrdiff_t)pattern.starts[p]);
     bins->zero_bins = SX_TAKE(&bins->arena, uint8_t, p);
-    double *extremes = SX_TAKE(&bins->arena, double, 2 * most_bins);
+    double *extremes = SX_TAKE(&bins->arena, double, n_extremes);
     job.scratch = SX_TAKE(&bins->arena, double, 2 * job.room * sx_workers(run, n_tasks));
     if (bins->arena.failed) return SX_NO_MEMORY;
     for (ptrdiff_t j = 0; j < p; j++) {
-        ptrdiff_t width = sx_min(count_values(pattern, j), max_bins);
-        bins->columns[j] = (sx_binned_column){.lowest = extremes, .highest = extremes + width};
-        extremes += 2 * width;
+        ptrdiff_t n = count_extremes(pattern, j, max_bins);
+        bins->columns[j] = (sx_binned_column){.lowest = extremes,
+                                              .highest = extremes + (n > max_bins ? max_bins : 0)};
+        extremes += n;
     }
     return sx_parallel_for(run, n_tasks, bin_columns, &job);
 }

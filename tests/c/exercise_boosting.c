@@ -131,39 +131,62 @@ static sx_status boost_gradient(sx_run *run, const sx_bins *bins, sx_record *rec
     return status;
 }
 
-/* The first rows of columns 1 to 3, as a sparse table, must get the bins of the dense one. */
-static sx_status boost_sparse(sx_run *run, const sx_bins *dense, sx_record *record) {
-    static double values[3 * FEW_ROWS];
-    static int32_t rows[3 * FEW_ROWS];
-    int64_t starts[4] = {0}, n = 0;
-    for (int j = 1; j <= 3; starts[j++] = n)
-        for (int i = 0; i < FEW_ROWS; i++)
-            if (cells[i][j] != 0) values[n] = cells[i][j], rows[n++] = i;
-    sx_sparse_bins bins;
-    sx_histogram_layout layout;
-    sx_booster booster = {0};
-    sx_gradient_plan plan = {.layout = &layout,
-                             .y = is_last,
-                             .weight = weight,
-                             .n_scores = 1,
-                             .start = &(double){0},
-                             .learning_rate = 0.5,
-                             .subsample = 1,
-                             .n_drawn_columns = 3,
-                             .limits = {.max_leaves = 5, .max_depth = 3}};
-    sx_bins shifted = *dense;
-    shifted.x.values++, shifted.x.n_columns--;
-    sx_status status = sx_make_sparse_bins(run, (sx_sparse_pattern){FEW_ROWS, 3, starts, rows},
-                                           values, NULL, SX_MOST_BINS, &bins);
+/* Words from common to rare, with entries enough for two threads to share the rare ones. */
+enum { N_WORDS = 90 };
+static double words[FEW_ROWS][N_WORDS], word_values[FEW_ROWS * N_WORDS];
+static int32_t word_rows[FEW_ROWS * N_WORDS];
+static int64_t word_starts[N_WORDS + 1];
+
+static void make_words(void) {
+    sx_random random = {2};
+    for (int j = 0, n = 0; j < N_WORDS; word_starts[++j] = n)
+        for (int i = 0; i < FEW_ROWS; i++) {
+            if (sx_random_unit(&random) > (j == 0 ? 0.6 : j < 80 ? 0.2 : 0.02)) continue;
+            words[i][j] = j % 9 == 1 && i % 5 == 0 ? NAN : sx_random_unit(&random) - j % 2 * 0.5;
+            word_values[n] = words[i][j], word_rows[n++] = i;
+        }
+}
+
+static sx_status boost_words(sx_run *run, const sx_bins *dense, const sx_sparse_bins *sparse,
+                             sx_arena *arena, sx_booster *boosters) {
+    sx_histogram_layout layouts[2];
+    sx_layout_plan tables[2] = {{&dense, 1, NULL, run->n_threads, false},
+                                {NULL, 0, sparse, run->n_threads, false}};
+    for (int i = 0; i < 2; i++) {
+        SX_TRY(sx_lay_out(run, arena, tables + i, layouts + i));
+        sx_gradient_plan plan = {.layout = layouts + i,
+                                 .y = is_last,
+                                 .weight = weight,
+                                 .n_scores = 1,
+                                 .start = &(double){0},
+                                 .learning_rate = 0.5,
+                                 .subsample = 0.9,
+                                 .min_weight = 2,
+                                 .n_drawn_columns = N_WORDS - 9,
+                                 .limits = {.max_leaves = 5, .max_depth = 3}};
+        SX_TRY(boost_together(run, dense, &plan, boosters + i, 1));
+    }
+    CHECK(layouts[1].rare && layouts[1].n_columns == 1);
+    for (int i = 0; i < FEW_ROWS; i++)
+        CHECK(boosters[0].rows.scores[i] == boosters[1].rows.scores[i]);
+    return SX_OK;
+}
+
+/* A sparse table must get the trees of the dense one. */
+static sx_status boost_sparse(sx_run *run) {
+    static const int32_t no_levels[N_WORDS];
+    sx_matrix x = {(const double *)words, FEW_ROWS, N_WORDS, N_WORDS, 1};
+    sx_sparse_pattern pattern = {FEW_ROWS, N_WORDS, word_starts, word_rows};
+    sx_bins dense;
+    sx_sparse_bins sparse = {0};
+    sx_booster boosters[2] = {0};
+    sx_status status = sx_bin_columns(run, &x, no_levels, NULL, SX_MOST_BINS, &dense);
     if (status == SX_OK)
-        status = sx_lay_out(run, &record->store.arena,
-                            &(sx_layout_plan){NULL, 0, &bins, run->n_threads, false}, &layout);
-    if (status == SX_OK) status = boost_together(run, &shifted, &plan, &booster, 1);
-    for (int j = 0; j < 3 && status == SX_OK; j++)
-        for (int64_t e = starts[j]; e < starts[j + 1]; e++)
-            CHECK(bins.codes[e] == sx_column_bins(dense, j + 1)[rows[e]]);
-    sx_close_booster(&booster);
-    sx_release(&bins.arena);
+        status = sx_make_sparse_bins(run, pattern, word_values, NULL, SX_MOST_BINS, &sparse);
+    if (status == SX_OK) status = boost_words(run, &dense, &sparse, &sparse.arena, boosters);
+    for (int i = 0; i < 2; i++) sx_close_booster(boosters + i);
+    sx_release(&sparse.arena);
+    sx_release(&dense.arena);
     return status;
 }
 
@@ -189,9 +212,9 @@ static sx_status on_rows(sx_run *run, ptrdiff_t n_rows, ptrdiff_t n_columns,
 }
 
 sx_status exercise(sx_run *run) {
-    if (weight[0] == 0) make_table();
+    if (weight[0] == 0) make_table(), make_words();
     SX_TRY(on_rows(run, FEW_ROWS, 4, adaboost));
     SX_TRY(on_rows(run, FEW_ROWS, N_COLUMNS, boost_gradient));
-    SX_TRY(on_rows(run, FEW_ROWS, 4, boost_sparse));
+    SX_TRY(boost_sparse(run));
     return on_rows(run, N_ROWS, FEW_COLUMNS, boost_gradient);
 }

@@ -292,6 +292,32 @@ def test_a_sparse_table_gives_the_bits_of_the_dense_one(n_rows, settings):
     assert_array_equal(found.risk_, expected.risk_)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"learning_rate": 1, "loss": "exponential"},
+        {"min_samples_leaf": 6, "subsample": 0.7},
+        {"l2": 2, "max_features": 0.5},
+        {"monotone": dict.fromkeys(range(0, 400, 3), 1)},
+    ],
+    ids=lambda settings: " ".join(settings),
+)
+@pytest.mark.parametrize("values", ["ones", "counts", "signed"])
+def test_no_rare_column_is_ruled_out_wrongly(values, settings):
+    """Most splits here are of rare columns, within their bands, and many are ties."""
+    rng = np.random.default_rng(len(values))
+    X = rng.normal(size=(1200, 400)) * (rng.random((1200, 400)) < 6 / np.arange(15, 415) ** 1.1)
+    y = np.sign(X - 0.7) @ rng.normal(size=400) + rng.logistic(size=1200)
+    X, y = {"ones": X != 0, "counts": np.ceil(2 * abs(X)), "signed": X}[values], y > np.median(y)
+    found, expected = (
+        sx.GradientBoosting(n_estimators=12, max_leaf_nodes=20, **settings).fit(table, y)
+        for table in (scipy.sparse.csr_array(X, dtype=float), X.astype(float))
+    )
+    assert_array_equal(found.risk_["train"], expected.risk_["train"])
+    assert_array_equal(found.feature_importances_, expected.feature_importances_)
+
+
 def test_a_table_too_large_to_be_made_dense_is_boosted():
     rows = np.arange(60_000)
     y = rows % 2

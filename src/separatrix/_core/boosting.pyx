@@ -137,7 +137,7 @@ cdef class Layout:
         cdef Bins bins
         heights = set()
         for table in self.tables:
-            if isinstance(table, SparseBins) and not heights:
+            if isinstance(table, SparseBins) and not heights and after is None:
                 plan.sparse = &(<SparseBins>table).c
                 heights.add(plan.sparse.pattern.n_rows)
             else:
