@@ -74,7 +74,7 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading a CSV file").add_argument
     add("--decimal", choices=".,", default=".", metavar="MARK", help="the decimal mark, . or ,")
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y; by default the year is first")
-    add("--missing", action="append", default=[], metavar="TEXT", help="also marks a gap")
+    add("--missing", action="append", default=[], metavar="TEXT", help="also means missing")
     add("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8")
 
 

@@ -228,9 +228,7 @@ def _level_effects(
         levels = levels[np.argsort(-series[-1]["effect"][levels], kind="stable")]
     ax = style.open_axes(ax, 6.0, style.height_for(len(levels) * min(3, len(series))), grid="x")
     for k, part in enumerate(part[levels] for part in series):
-        rows = np.arange(len(levels)) + 0.7 * ((k + 0.5) / len(series) - 0.5)
-        ax.hlines(rows, part["lower"], part["upper"], style.colour(k))
-        ax.plot(part["effect"], rows, ls="none", markersize=5, label=labels[k], **style.point(k))
+        style.intervals(ax, part["effect"], part["lower"], part["upper"], k, len(series), labels[k])
     ax.axvline(0, **style.GUIDE)
     style.name_rows(ax, series[0]["value"][levels])
     return ax

@@ -143,9 +143,7 @@ def effect(
     for k, (name, (mean, lower, upper)) in enumerate(curves):
         label = None if name is None else style.entry(style.shown(name))
         if levels:
-            rows = np.arange(len(values)) + 0.7 * ((k + 0.5) / len(curves) - 0.5)
-            ax.hlines(rows, lower, upper, style.colour(k))
-            ax.plot(mean, rows, ls="none", markersize=5, label=label, **style.point(k))
+            style.intervals(ax, mean, lower, upper, k, len(curves), label)
         else:
             style.band(ax, np.array(values), lower, upper, style.colour(k))
             ax.plot(values, mean, label=label, **style.line(k))

@@ -169,6 +169,15 @@ def band(ax: Axes, x: Array, lower: Array, upper: Array, shade: str) -> None:
     ax.fill_between(x, lower, upper, color=shade, alpha=0.18, linewidth=0)
 
 
+def intervals(
+    ax: Axes, middle: Array, lower: Array, upper: Array, k: int, n_series: int, label: str | None
+) -> None:
+    """Draw series `k` as a point with its limits in each named row, clear of the other series."""
+    rows = np.arange(len(middle)) + 0.7 * ((k + 0.5) / n_series - 0.5)
+    ax.hlines(rows, lower, upper, colour(k))
+    ax.plot(middle, rows, ls="none", markersize=5, label=label, **point(k))
+
+
 def whole_numbers(axis: Any) -> None:
     from matplotlib.ticker import MaxNLocator
 

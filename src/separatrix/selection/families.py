@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from separatrix import ensembles, generative, linear, neural, svm, trees
+from separatrix._base.data.sources import is_sparse
 from separatrix._base.data.training import Data
 from separatrix._base.protocol.estimator import Classifier
 from separatrix._base.protocol.fitting import has_proba
@@ -73,7 +74,7 @@ def one_of_each_family(data: Data, loss: Any, seed: int) -> dict[str, Classifier
         "Additive logistic": linear.AdditiveLogistic(missing="impute"),
         "Auto boosting": ensembles.AutoBoosting(random_state=seed),
     }
-    if _is_sparse(data):
+    if is_sparse(data.X):
         # Many sparse columns are words or indicators: standardising would inflate the rarest.
         few = data.schema.n_columns <= _FEW_TERMS
         models |= {
@@ -120,7 +121,7 @@ def unsuited(models: dict[str, Classifier], splits: Splits) -> dict[str, str]:
 def _objections(model: Classifier, splits: Splits) -> Iterator[str]:
     data = splits.data
     n_rows, n_classes = max(len(fold.train) for fold in splits.folds), data.n_classes
-    n_columns, sparse = data.schema.n_columns, _is_sparse(data)
+    n_columns, sparse = data.schema.n_columns, is_sparse(data.X)
     n_terms, n_scores = _count_terms(data), 1 if n_classes == 2 else n_classes
 
     member = trees.ClassificationTree() if isinstance(model, ensembles.Bagging) else model
@@ -153,10 +154,6 @@ def _objections(model: Classifier, splits: Splits) -> Iterator[str]:
         yield f"it is slow past {_MOST_SVM_ROWS:,} training rows and there are {n_rows:,}"
     if isinstance(model, linear.AdditiveLogistic) and n_columns > _MOST_ADDITIVE_COLUMNS:
         yield f"it is slow past {_MOST_ADDITIVE_COLUMNS:,} columns and there are {n_columns:,}"
-
-
-def _is_sparse(data: Data) -> bool:
-    return not isinstance(data.X, np.ndarray)
 
 
 def _count_terms(data: Data) -> int:
