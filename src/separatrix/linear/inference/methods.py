@@ -264,9 +264,9 @@ class InferringClassifier(TermClassifier):
         if self._std_error is None:
             raise NotAvailableError(
                 f"{what} would not be valid after a penalty, which shrinks the estimates and may "
-                "have chosen the terms from the same rows. coef_table_ has the estimates; for "
-                "inference use LogisticRegression with alpha=0, or with firth=True, and with "
-                "neither C nor class_weight."
+                "have chosen the terms from the same rows, nor under class_weight. coef_table_ has "
+                "the estimates; for inference use LogisticRegression with alpha=0, or with "
+                "firth=True, and without C or class_weight."
             )
         return self._std_error
 
