@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from separatrix._base.results.formatting import counted
 from separatrix._base.results.summary import Part, Summary
 from separatrix._base.results.table import Table
 from separatrix._base.support.notices import listing
@@ -107,7 +108,7 @@ class Explanation(Result):
         subject = listing(self.classes[1:]) if two else f"each of {len(self.classes):,} classes"
         source = "the training rows"
         if self._n_background:
-            source = f"a background of {_count_rows(self._n_background)}"
+            source = f"a background of {counted(self._n_background, 'row')}"
         account = f"The values are {'exact' if self.exact else 'not exact, but add up'}."
         if two:
             account = f"They add to a base of {self.base:.4g}, from {source}. {account}"
@@ -130,7 +131,7 @@ class Explanation(Result):
             table = Table({"column": names[order], "mean_size": sizes[order]})
             part = "Columns by the mean size of their values", table
         return Summary(
-            f"Shapley values of {_count_rows(n_rows)}, for the {self.scale} of {subject}",
+            f"Shapley values of {counted(n_rows, 'row')}, for the {self.scale} of {subject}",
             f"{account} {self._caveat}".strip(),
             part,
             f"{n_columns - len(table):,} more columns have smaller values."
@@ -160,7 +161,3 @@ class Explanation(Result):
             self.values[np.arange(n_rows), :, positions],
             np.take(self.base, positions),
         )
-
-
-def _count_rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from separatrix._base.results.formatting import counted
 from separatrix._base.results.table import Table
 from separatrix._base.support.settings import check_integer
 from separatrix._base.support.types import Array, Floats, Indices
@@ -55,7 +56,7 @@ def waterfall(
     ]
     steps = values[columns]
     if n_others := len(values) - len(columns):
-        labels.append(f"{n_others:,} other column{'s' * (n_others > 1)}")
+        labels.append(counted(n_others, "other column"))
         steps = np.append(steps, np.delete(values, columns).sum())
     ends = base + np.cumsum(steps[::-1])[::-1]
     starts, places = ends - steps, np.arange(len(steps))

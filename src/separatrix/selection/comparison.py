@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separatrix._base.results.formatting import one_line
+from separatrix._base.results.formatting import counted, one_line
 from separatrix._base.results.summary import Part, Summary
 from separatrix._base.results.table import Table
 from separatrix._base.support.notices import listing
 from separatrix._base.support.types import Array, Floats, Indices
 from separatrix.evaluation.measures import MEASURES, is_error, is_higher_better, title_of
 from separatrix.evaluation.result import Result
-from separatrix.selection.description import WIDTH
+from separatrix.selection.description import WIDTH, leads_baseline
 from separatrix.selection.uncertainty import SIGNIFICANCE
 
 _ENOUGH_SPLITS = 10
@@ -136,15 +136,12 @@ class Comparison(Result):
             return found + self._rivals()
         if self.baseline_p_value < SIGNIFICANCE:
             return f"{found}{self._rivals()} The constant rule, at {self.baseline:.4g}, is beaten."
-        by_chance = " by more than chance would explain" * self._leads(score)
+        leads = leads_baseline(self.metric, score, self.baseline)
+        by_chance = " by more than chance would explain" * leads
         return (
             f"No model beats the constant rule{by_chance}: ignoring X gives a {title} of "
             f"{self.baseline:.4g}. {found}{self._rivals()}"
         )
-
-    def _leads(self, score: float) -> bool:
-        lead = score - self.baseline if is_higher_better(self.metric) else self.baseline - score
-        return bool(lead > 1e-9 * abs(self.baseline))
 
     def _rivals(self) -> str:
         if len(self.table) == 1:
@@ -169,7 +166,7 @@ class Comparison(Result):
         findings = [remark.message for remark in self.warnings if remark.source in ABOUT_THE_DATA]
         others = _first_of_each_kind([r for r in self.warnings if r.source not in ABOUT_THE_DATA])
         return Summary(
-            f"Comparison of {len(self.table):,} model{'s' * (len(self.table) > 1)}",
+            f"Comparison of {counted(len(self.table), 'model')}",
             _items("About the data", findings),
             textwrap.fill(self.description, WIDTH),
             self._shown(),

@@ -12,7 +12,7 @@ from separatrix._base.results.table import Table
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import each_warning_once
 from separatrix._base.support.parallel import map_on_backend
-from separatrix._base.support.settings import check_choice, check_seed
+from separatrix._base.support.settings import check_flag, check_seed
 from separatrix._base.support.types import (
     Array,
     Floats,
@@ -23,10 +23,10 @@ from separatrix._base.support.types import (
     TableLike,
     VectorLike,
 )
-from separatrix.evaluation.measures import Metric, is_error, is_higher_better, title_of
+from separatrix.evaluation.measures import Metric, is_error, title_of
 from separatrix.evaluation.result import Result
 from separatrix.selection.answers import MeasuredFit, needs_calibration
-from separatrix.selection.description import WIDTH, say_calibrated, say_measure
+from separatrix.selection.description import WIDTH, leads_baseline, say_calibrated, say_measure
 from separatrix.selection.judge import Judge
 from separatrix.selection.splits import Splits
 from separatrix.selection.trials import Task, Terms
@@ -103,8 +103,7 @@ class CrossValidation(Result):
             folds[self.metric] = scores
         lines.append(f"{self._measure} {self.error:.4g}, standard error {self.error_se:.2g}")
         if not math.isnan(self.baseline):
-            lead = (self.score - self.baseline) * (1 if is_higher_better(self.metric) else -1)
-            beaten = lead > 1e-9 * abs(self.baseline)
+            beaten = leads_baseline(self.metric, self.score, self.baseline)
             lines.append(
                 f"The constant rule has {title} {self.baseline:.4g}"
                 + ("." if beaten else ", so this model is no better than ignoring X.")
@@ -167,7 +166,7 @@ def cross_validate(
     progress : bool or "auto", default "auto"
     """
     model = clone(check_model("model", model))
-    keep_models = check_choice("keep_models", keep_models, (False, True))
+    keep_models = check_flag("keep_models", keep_models)
     seed = check_seed(random_state)
     with each_warning_once(), Job(n_jobs, progress, "cross_validate") as job:
         splits = Splits.make(read_for([model], X, y, sample_weight, groups, job), cv, seed, repeats)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from separatrix._base.data.training import Data, cells_where
+from separatrix._base.results.formatting import counted
 from separatrix._base.results.table import Table
 from separatrix._base.support.notices import listing
-from separatrix.evaluation.measures import AveragePrecision, LogLoss
+from separatrix.evaluation.measures import AveragePrecision, LogLoss, is_higher_better
 from separatrix.selection.judge import Judge
 from separatrix.selection.splits import Splits
 
@@ -36,12 +37,12 @@ def describe_columns(data: Data) -> Table:
 
 def describe(splits: Splits, columns: Table, has_loss: bool) -> str:
     data = splits.data
-    text = f"{data.n_rows:,} rows, {_counted(data.schema.n_columns, 'column', 'columns')}"
+    text = f"{data.n_rows:,} rows, {counted(data.schema.n_columns, 'column')}"
     details = []
     if n_categories := int(np.count_nonzero(columns["levels"])):
-        details.append(_counted(n_categories, "category", "categories"))
+        details.append(counted(n_categories, "category", "categories"))
     if n_missing := int(columns["missing"].sum()):
-        details.append(_counted(n_missing, "missing value", "missing values"))
+        details.append(counted(n_missing, "missing value"))
     text += f" ({', '.join(details)})" if details else ""
     text += f" and {data.n_classes:,} classes. Every model was tested on the same rows: {splits}."
     return text + (" The errors are mean losses under the loss matrix." if has_loss else "")
@@ -72,5 +73,7 @@ def say_calibrated(names: list[str]) -> str:
     )
 
 
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
+def leads_baseline(metric: str, score: float, baseline: float) -> bool:
+    """Whether a score is better than the constant rule's by more than rounding."""
+    lead = score - baseline if is_higher_better(metric) else baseline - score
+    return bool(lead > 1e-9 * abs(baseline))

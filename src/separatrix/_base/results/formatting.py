@@ -36,6 +36,11 @@ def _format_cell(value: object) -> str:
     return one_line(str(float(f"{value:.7g}") if isinstance(value, float) else value))
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def one_line(text: str) -> str:
     """Spell out controls and undecoded bytes, so that a name cannot upset a printout."""
     return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
