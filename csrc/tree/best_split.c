@@ -2,9 +2,9 @@
 
 #include "tree/category_split.h"
 #include "tree/numeric_split.h"
-#include "tree/sorted_screen.h"
+#include "tree/sorted_split.h"
 
-enum { FEW_ROWS = 128, MANY_ROWS = 1 << 14 };
+enum { MANY_ROWS = 1 << 14 };
 
 sx_status sx_open_splitter(sx_splitter *splitter, const sx_tree_plan *plan) {
     const sx_bins *bins = plan->bins;
@@ -15,6 +15,7 @@ sx_status sx_open_splitter(sx_splitter *splitter, const sx_tree_plan *plan) {
     ptrdiff_t n_levels = 0, n_groups = sx_max(plan->n_classes, 2);
     for (ptrdiff_t j = 0; j < bins->x.n_columns; j++)
         n_levels = sx_max(n_levels, bins->columns[j].n_levels + 1);
+    splitter->has_categories = n_levels > 1;
     sx_arena *arena = &splitter->arena;
     splitter->screen.cells = SX_TAKE_ZEROED(arena, int32_t, n_groups *SX_SCREEN_CELLS);
     splitter->screen.candidates = SX_TAKE(arena, sx_cut_range, SX_SCREEN_ROOM);
@@ -24,17 +25,12 @@ sx_status sx_open_splitter(sx_splitter *splitter, const sx_tree_plan *plan) {
     splitter->entries = SX_TAKE(arena, int32_t, n_levels);
     sx_open_level_table(&splitter->table, bins, n_groups, arena);
     splitter->numeric = SX_TAKE(arena, int32_t, bins->x.n_columns);
+    sx_open_sorting(splitter, n_groups);
     if (arena->failed) return SX_NO_MEMORY;
     splitter->missing = splitter->left + n_groups;
     splitter->totals = splitter->missing + n_groups;
     splitter->below = splitter->totals + n_groups;
     return SX_OK;
-}
-
-static bool is_perfect(const sx_split_problem *problem, const sx_split *split) {
-    if (problem->n_groups != 2 || problem->criterion != SX_GINI) return false;
-    double first = problem->groups[0].weight * problem->groups[0].factor;
-    return split->gain >= 2 * first * (1 - first / problem->total) - sx_tolerance(problem) / 2;
 }
 
 static bool is_time_to_stop(sx_run *run, const sx_split_problem *problem, ptrdiff_t step) {
@@ -57,55 +53,55 @@ static sx_status try_candidates(sx_run *run, sx_splitter *splitter, sx_split *be
     for (ptrdiff_t c = 0; c < n; c++) {
         const sx_cut_range *next = &candidates[c == 0 ? first : c == first ? 0 : c];
         if (next->most < best->gain) continue;
-        if (next->column > best->column && is_perfect(&splitter->problem, best)) continue;
+        if (next->column > best->column && sx_is_perfect(&splitter->problem, best)) continue;
         if (is_time_to_stop(run, &splitter->problem, c)) return SX_STOPPED;
         sx_try_cuts(splitter, next, best);
     }
     return SX_OK;
 }
 
-/* In the small nodes of sparse data, many columns are constant. */
-static bool may_vary(const sx_splitter *splitter, int32_t j) {
-    const sx_split_problem *problem = &splitter->problem;
-    const sx_binned_column *column = &splitter->bins->columns[j];
-    if (problem->n_rows > FEW_ROWS) return true;
-    const uint8_t *codes = splitter->bins->by_row + j;
-    ptrdiff_t p = splitter->bins->x.n_columns;
-    uint8_t bin = codes[problem->samples[0].row * p];
-    for (ptrdiff_t i = problem->n_rows - 1; i > 0; i--)
-        if (codes[problem->samples[i].row * p] != bin) return true;
-    return bin != SX_MISSING_BIN && !sx_is_indivisible(splitter, column, bin);
-}
-
-sx_status sx_find_split(sx_run *run, sx_splitter *splitter, const int32_t *columns, ptrdiff_t n,
-                        sx_split *best) {
+static sx_status search_by_histograms(sx_run *run, sx_splitter *splitter, const int32_t *columns,
+                                      ptrdiff_t n, sx_split *best) {
     sx_screen *screen = &splitter->screen;
     screen->each_column = false, screen->floor = 0, screen->n_candidates = 0;
-    ptrdiff_t n_numeric = 0;
-    for (ptrdiff_t c = 0; c < n; c++) {
-        if (splitter->bins->columns[columns[c]].n_levels) {
-            if (is_time_to_stop(run, &splitter->problem, c)) return SX_STOPPED;
-            sx_try_subsets(splitter, columns[c], best);
-        } else if (may_vary(splitter, columns[c])) {
-            splitter->numeric[n_numeric++] = columns[c];
-        }
-    }
-    for (ptrdiff_t done = 0, step = 0; done < n_numeric; step++) {
+    for (ptrdiff_t done = 0, step = 0; done < n; step++) {
         if (is_time_to_stop(run, &splitter->problem, step)) return SX_STOPPED;
-        /* The last two batches get equal sizes. With few columns in a batch, each addition to a
-         * histogram cell would have to wait for the one before. */
-        int width = (int)(n_numeric - done), n_lanes = splitter->kernels->n_lanes;
-        if (width > n_lanes) width = width < 2 * n_lanes ? width / 2 : n_lanes;
+        const int width = sx_batch_width(splitter->kernels, n - done);
+        const int32_t *tally = splitter->problem.tally;
+        if (tally) tally += step * splitter->n_classes * SX_SCREEN_CELLS;
         screen->floor = sx_larger(screen->floor, best->gain);
-        const int32_t *batch = splitter->numeric + done;
-        if (sx_sorting_is_quicker(splitter, batch, width))
-            for (int c = 0; c < width; c++) sx_screen_sorted(splitter, batch[c]);
-        else
-            splitter->kernels->screen(screen, &splitter->problem, splitter->bins,
-                                      splitter->between_bins, batch, width);
+        splitter->kernels->screen(screen, &splitter->problem, splitter->bins,
+                                  splitter->between_bins, columns + done, width, tally);
         done += width;
         if (screen->n_candidates > SX_SCREEN_ROOM - SX_SCREEN_YIELD)
             SX_TRY(try_candidates(run, splitter, best));
     }
     return try_candidates(run, splitter, best);
+}
+
+static sx_status search_by_sorting(sx_run *run, sx_splitter *splitter, const int32_t *columns,
+                                   ptrdiff_t n, sx_split *best) {
+    for (ptrdiff_t done = 0, step = 0; done < n; step++) {
+        if (is_time_to_stop(run, &splitter->problem, step)) return SX_STOPPED;
+        int width = sx_sort_batch(splitter, columns + done, n - done);
+        sx_try_lanes(splitter, columns + done, 0, width, best);
+        done += width;
+    }
+    return SX_OK;
+}
+
+sx_status sx_find_split(sx_run *run, sx_splitter *splitter, const int32_t *columns, ptrdiff_t n,
+                        sx_split *best) {
+    ptrdiff_t n_numeric = 0;
+    for (ptrdiff_t c = 0; c < n; c++) {
+        if (splitter->has_categories && splitter->bins->columns[columns[c]].n_levels) {
+            if (is_time_to_stop(run, &splitter->problem, c)) return SX_STOPPED;
+            sx_try_subsets(splitter, columns[c], best);
+        } else {
+            splitter->numeric[n_numeric++] = columns[c];
+        }
+    }
+    if (!splitter->problem.tally && sx_begin_sorting(splitter, splitter->numeric, n_numeric))
+        return search_by_sorting(run, splitter, splitter->numeric, n_numeric, best);
+    return search_by_histograms(run, splitter, splitter->numeric, n_numeric, best);
 }

@@ -5,14 +5,18 @@
 
 #include "tree/sort.h"
 
-enum { TILE_ROWS = 512 };
+enum { TILE_ROWS = 512, COLUMNS_PER_LINE = 8, ROWS_AHEAD = 16 };
 
 typedef struct {
     sx_bins *bins;
     const double *weight;
     int max_bins;
+    sx_run *run;
     ptrdiff_t room;
+    ptrdiff_t width;  /* the columns of one task */
     sx_ranked *items; /* twice `room` for each worker */
+    double *copies;   /* of a task's columns, for each worker; NULL if x is by column already */
+    void *ranks;      /* by column, or NULL */
 } binning_job;
 
 /* Sorted rows, and in `runs` their distinct values: the weight as `value`, the end as `index`. */
@@ -69,10 +73,34 @@ static ptrdiff_t end_of_bin(const sorted_column *column, ptrdiff_t first, light_
     return end;
 }
 
-static void bin_numbers(const binning_job *job, ptrdiff_t j, sx_ranked *rows, uint8_t *codes) {
+static inline void set_rank(void *start, int n_bytes, ptrdiff_t at, uint32_t rank) {
+    if (n_bytes == 1)
+        ((uint8_t *)start)[at] = (uint8_t)rank;
+    else if (n_bytes == 2)
+        ((uint16_t *)start)[at] = (uint16_t)rank;
+    else
+        ((uint32_t *)start)[at] = rank;
+}
+
+static void rank_numbers(const binning_job *job, ptrdiff_t j, const sx_ranked *rows, ptrdiff_t n) {
+    const sx_ranks ranks = job->bins->ranks;
+    const ptrdiff_t n_rows = job->bins->x.n_rows;
+    void *out = (char *)job->ranks + j * n_rows * ranks.n_bytes;
+    for (ptrdiff_t row = 0; row < n_rows && n < n_rows; row++)
+        set_rank(out, ranks.n_bytes, row, ranks.missing);
+    uint32_t rank = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        rank += i > 0 && rows[i].value > rows[i - 1].value;
+        set_rank(out, ranks.n_bytes, rows[i].index, rank);
+    }
+}
+
+static void bin_numbers(const binning_job *job, ptrdiff_t j, const double *values, sx_ranked *rows,
+                        uint8_t *codes) {
     sx_binned_column *out = &job->bins->columns[j];
     sx_ranked *runs = rows + job->room;
-    ptrdiff_t n = sx_sort_column(&job->bins->x, j, rows, runs);
+    ptrdiff_t n = sx_sort_column(values, job->bins->x.n_rows, rows, runs);
+    if (job->ranks) rank_numbers(job, j, rows, n);
     sorted_column column = {rows, runs, find_runs(rows, n, job->weight, runs)};
     light_values light = {0};
     if (column.n_runs > job->max_bins) light = find_light_values(&column, job->max_bins);
@@ -89,13 +117,14 @@ static void bin_numbers(const binning_job *job, ptrdiff_t j, sx_ranked *rows, ui
     }
 }
 
-static void keep_heaviest_levels(const binning_job *job, ptrdiff_t j, sx_ranked *levels) {
+static void keep_heaviest_levels(const binning_job *job, ptrdiff_t j, const double *values,
+                                 sx_ranked *levels) {
     const sx_matrix *x = &job->bins->x;
     sx_binned_column *out = &job->bins->columns[j];
     for (int32_t level = 0; level < out->n_levels; level++)
         levels[level] = (sx_ranked){0, level, 0};
     for (ptrdiff_t row = 0; row < x->n_rows; row++) {
-        double level = *sx_cell(x, row, j);
+        double level = values[row];
         if (!isnan(level)) levels[(ptrdiff_t)level].value -= job->weight ? job->weight[row] : 1;
     }
     sx_sort(levels, levels + job->room, out->n_levels);
@@ -103,37 +132,88 @@ static void keep_heaviest_levels(const binning_job *job, ptrdiff_t j, sx_ranked 
         out->level_bins[levels[i].index] = (uint8_t)sx_min(i, SX_MOST_BINS - 1);
 }
 
-static void bin_levels(const binning_job *job, ptrdiff_t j, sx_ranked *scratch, uint8_t *codes) {
+static void bin_levels(const binning_job *job, ptrdiff_t j, const double *values,
+                       sx_ranked *scratch, uint8_t *codes) {
     const sx_matrix *x = &job->bins->x;
     sx_binned_column *out = &job->bins->columns[j];
     out->n_bins = (int32_t)sx_min(out->n_levels, SX_MOST_BINS);
     for (int bin = 0; bin < out->n_bins; bin++) out->level_bins[bin] = (uint8_t)bin;
-    if (out->n_levels > SX_MOST_BINS) keep_heaviest_levels(job, j, scratch);
+    if (out->n_levels > SX_MOST_BINS) keep_heaviest_levels(job, j, values, scratch);
     for (ptrdiff_t row = 0; row < x->n_rows; row++) {
-        double level = *sx_cell(x, row, j);
+        double level = values[row];
         out->has_missing |= isnan(level) != 0;
         codes[row] = isnan(level) ? SX_MISSING_BIN : out->level_bins[(ptrdiff_t)level];
     }
 }
 
-static sx_status bin_column(void *data, ptrdiff_t j, int worker) {
+/* Reads each cache line of a table by rows once for several columns, and not once for each. */
+static void copy_columns(const sx_matrix *x, ptrdiff_t first, ptrdiff_t width, double *copies) {
+    const ptrdiff_t n = x->n_rows, step = x->column_stride;
+    for (ptrdiff_t row = 0; row < n; row++) {
+        const double *cells = sx_cell(x, row, first);
+        const double *ahead = sx_cell(x, sx_min(row + ROWS_AHEAD, n - 1), first);
+        __builtin_prefetch(ahead), __builtin_prefetch(ahead + (width - 1) * step);
+        for (ptrdiff_t c = 0; c < width; c++) copies[c * n + row] = cells[c * step];
+    }
+}
+
+static sx_status bin_some_columns(void *data, ptrdiff_t task, int worker) {
     const binning_job *job = data;
+    const sx_matrix *x = &job->bins->x;
+    const ptrdiff_t n = x->n_rows, first = task * job->width;
+    const ptrdiff_t end = sx_min(first + job->width, x->n_columns);
     sx_ranked *scratch = job->items + 2 * job->room * worker;
-    uint8_t *codes = job->bins->by_column + j * job->bins->x.n_rows;
-    (job->bins->columns[j].n_levels ? bin_levels : bin_numbers)(job, j, scratch, codes);
+    double *copies = job->copies ? job->copies + worker * job->width * n : NULL;
+    if (copies) copy_columns(x, first, end - first, copies);
+    for (ptrdiff_t j = first; j < end; j++) {
+        const double *values = copies ? copies + (j - first) * n : sx_cell(x, 0, j);
+        if (sx_stopped(job->run)) return SX_STOPPED;
+        (job->bins->columns[j].n_levels ? bin_levels : bin_numbers)(job, j, values, scratch,
+                                                                    job->bins->by_column + j * n);
+    }
     return SX_OK;
+}
+
+typedef struct {
+    const sx_bins *bins;
+    const void *by_column;
+    void *by_row;
+    int n_bytes;
+} transposition;
+
+static inline void transpose_rows(const transposition *job, int n_bytes, ptrdiff_t first) {
+    const ptrdiff_t n = job->bins->x.n_rows, p = job->bins->x.n_columns;
+    const ptrdiff_t end = sx_min(first + TILE_ROWS, n);
+    const void *from = job->by_column;
+    void *to = job->by_row;
+    for (ptrdiff_t j = 0; j < p; j++) {
+        if (n_bytes > 1 && job->bins->columns[j].n_levels) continue; /* it has no ranks */
+        for (ptrdiff_t row = first; row < end; row++)
+            set_rank(to, n_bytes, row * p + j, sx_rank_at(from, n_bytes, j * n + row));
+    }
 }
 
 static sx_status transpose_tile(void *data, ptrdiff_t tile, int worker) {
     (void)worker;
-    const sx_bins *bins = data;
-    ptrdiff_t p = bins->x.n_columns, end = sx_min((tile + 1) * TILE_ROWS, bins->x.n_rows);
-    for (ptrdiff_t j = 0; j < p; j++) {
-        const uint8_t *from = sx_column_bins(bins, j);
-        uint8_t *to = bins->by_row + j;
-        for (ptrdiff_t row = tile * TILE_ROWS; row < end; row++) to[row * p] = from[row];
-    }
+    const transposition *job = data;
+    if (job->n_bytes == 1)
+        transpose_rows(job, 1, tile * TILE_ROWS);
+    else if (job->n_bytes == 2)
+        transpose_rows(job, 2, tile * TILE_ROWS);
+    else
+        transpose_rows(job, 4, tile * TILE_ROWS);
     return SX_OK;
+}
+
+/* NULL if memory ran out or the run was stopped, which `status` then tells. */
+static void *copy_by_row(sx_run *run, sx_bins *bins, const void *by_column, int n_bytes,
+                         sx_status *status) {
+    const ptrdiff_t n = bins->x.n_rows;
+    void *by_row = sx_take(&bins->arena, n * bins->x.n_columns, (size_t)n_bytes);
+    transposition job = {bins, by_column, by_row, n_bytes};
+    *status =
+        by_row ? sx_parallel_for(run, sx_blocks(n, TILE_ROWS), transpose_tile, &job) : SX_NO_MEMORY;
+    return by_row;
 }
 
 static sx_status take_room(sx_bins *bins, const int32_t *n_levels, int max_bins) {
@@ -153,25 +233,60 @@ static sx_status take_room(sx_bins *bins, const int32_t *n_levels, int max_bins)
     return SX_OK;
 }
 
-sx_status sx_bin_columns(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
-                         const double *weight, int max_bins, sx_bins *bins) {
-    *bins = (sx_bins){.x = *x};
-    SX_TRY(take_room(bins, n_levels, max_bins));
-    binning_job job = {bins, weight, max_bins, x->n_rows, NULL};
+static sx_status encode(sx_run *run, const int32_t *n_levels, binning_job job) {
+    const sx_matrix *x = &job.bins->x;
+    SX_TRY(take_room(job.bins, n_levels, job.max_bins));
+    job.room = x->n_rows;
     for (ptrdiff_t j = 0; j < x->n_columns; j++) job.room = sx_max(job.room, n_levels[j]);
 
     sx_arena scratch = {0};
-    job.items = SX_TAKE(&scratch, sx_ranked, 2 * job.room * sx_workers(run, x->n_columns));
+    /* The copies of several columns take at most a quarter of the room of x. */
+    const bool by_column = x->row_stride == 1;
+    job.run = run;
+    job.width =
+        by_column ? 1 : sx_min(sx_max(x->n_columns / (4 * run->n_threads), 1), COLUMNS_PER_LINE);
+    const ptrdiff_t n_tasks = sx_blocks(x->n_columns, job.width),
+                    n_workers = sx_workers(run, n_tasks);
+    job.items = SX_TAKE(&scratch, sx_ranked, 2 * job.room * n_workers);
+    if (!by_column) job.copies = SX_TAKE(&scratch, double, n_workers *job.width * x->n_rows);
     sx_status status =
-        scratch.failed ? SX_NO_MEMORY : sx_parallel_for(run, x->n_columns, bin_column, &job);
+        scratch.failed ? SX_NO_MEMORY : sx_parallel_for(run, n_tasks, bin_some_columns, &job);
     sx_release(&scratch);
     return status;
+}
+
+sx_status sx_bin_columns(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
+                         const double *weight, int max_bins, sx_bins *bins) {
+    *bins = (sx_bins){.x = *x};
+    return encode(run, n_levels, (binning_job){bins, weight, max_bins, .ranks = NULL});
 }
 
 sx_status sx_make_bins(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
                        const double *weight, int max_bins, sx_bins *bins) {
     SX_TRY(sx_bin_columns(run, x, n_levels, weight, max_bins, bins));
-    bins->by_row = sx_take(&bins->arena, x->n_rows * x->n_columns, 1);
-    if (bins->arena.failed) return SX_NO_MEMORY;
-    return sx_parallel_for(run, sx_blocks(x->n_rows, TILE_ROWS), transpose_tile, bins);
+    sx_status status;
+    bins->by_row = copy_by_row(run, bins, bins->by_column, 1, &status);
+    return status;
+}
+
+/* The rows of a small node then stay in the cache. In a wide table, though, few of the columns that
+ * a node draws would share a cache line. */
+static bool keeps_ranks_by_row(const sx_matrix *x) { return x->n_rows > x->n_columns; }
+
+sx_status sx_make_ranked_bins(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
+                              const double *weight, int max_bins, sx_bins *bins) {
+    const ptrdiff_t n = x->n_rows, p = x->n_columns;
+    const int n_bytes = n <= UINT16_MAX ? 2 : 4;
+    *bins = (sx_bins){.x = *x};
+    sx_arena scratch = {0};
+    void *ranks = sx_take(keeps_ranks_by_row(x) ? &scratch : &bins->arena, n * p, (size_t)n_bytes);
+    if (!ranks) return SX_NO_MEMORY;
+    bins->ranks = (sx_ranks){ranks, 1, n, n_bytes, (uint32_t)n};
+    sx_status status = encode(run, n_levels, (binning_job){bins, weight, max_bins, .ranks = ranks});
+    if (status == SX_OK && keeps_ranks_by_row(x))
+        bins->ranks =
+            (sx_ranks){copy_by_row(run, bins, ranks, n_bytes, &status), p, 1, n_bytes, (uint32_t)n};
+    sx_release(&scratch);
+    if (status == SX_OK) bins->by_row = copy_by_row(run, bins, bins->by_column, 1, &status);
+    return status;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tree/route.h"
+#include "tree/sorted_split.h"
 
 /* Reads the sides from the bins alone, and returns whether any sample is left undecided: one that
  * is missing, or lies in the bin that the cut divides. */
@@ -38,20 +39,26 @@ static bool find_sides_by_level(const sx_grower *grower, const sx_pending *paren
     return any & SX_UNDECIDED;
 }
 
+/* Returns whether any sample is left undecided. */
+static bool find_sides_by_code(sx_grower *grower, const sx_pending *parent, sx_split *split) {
+    const sx_bins *bins = grower->plan->bins;
+    if (split->is_ranked) return sx_name_cut(&grower->splitter, split, grower->sides);
+    if (!(split->flags & SX_SUBSET)) return find_sides_by_bin(bins, parent, split, grower->sides);
+    if (bins->columns[split->column].n_levels <= SX_MOST_BINS)
+        return find_sides_by_level(grower, parent, split->column, grower->sides);
+    memset(grower->sides, SX_UNDECIDED, (size_t)parent->n_rows);
+    return true;
+}
+
 /* Returns the number of samples that the split leaves undecided. */
-static ptrdiff_t find_sides(sx_grower *grower, const sx_pending *parent, const sx_split *split,
-                            double value) {
+static ptrdiff_t find_sides(sx_grower *grower, const sx_pending *parent, sx_split *split) {
+    if (!find_sides_by_code(grower, parent, split)) return 0;
     const sx_bins *bins = grower->plan->bins;
     uint8_t *sides = grower->sides, *end = sides + parent->n_rows;
-    if (bins->columns[split->column].n_levels > SX_MOST_BINS)
-        memset(sides, SX_UNDECIDED, (size_t)parent->n_rows);
-    else if (split->flags & SX_SUBSET ? !find_sides_by_level(grower, parent, split->column, sides)
-                                      : !find_sides_by_bin(bins, parent, split, sides))
-        return 0;
     ptrdiff_t n_undecided = 0;
     for (uint8_t *side = sides; (side = memchr(side, SX_UNDECIDED, (size_t)(end - side))); side++) {
         double x = *sx_cell(&bins->x, parent->samples[side - sides].row, split->column);
-        *side = (uint8_t)sx_side_of(split->flags, value, grower->store.levels, x);
+        *side = (uint8_t)sx_side_of(split->flags, split->cut, grower->store.levels, x);
         n_undecided += *side == SX_UNDECIDED;
     }
     return n_undecided;
@@ -168,16 +175,16 @@ static ptrdiff_t partition(const sx_sample *samples, const uint8_t *sides, ptrdi
     return n_right;
 }
 
-sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, const sx_split *split,
+sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, sx_split *split,
                     ptrdiff_t *n_left, ptrdiff_t *n_right) {
     sx_store *store = &grower->store;
     sx_sample *samples = parent->samples;
     ptrdiff_t n = parent->n_rows;
-    double value = split->cut;
     int32_t flags = split->flags;
     if (flags & SX_SUBSET)
-        SX_TRY(sx_add_subset(store, grower->splitter.entries, grower->splitter.n_entries, &value));
-    ptrdiff_t n_undecided = find_sides(grower, parent, split, value);
+        SX_TRY(sx_add_subset(store, grower->splitter.entries, grower->splitter.n_entries,
+                             &split->cut));
+    ptrdiff_t n_undecided = find_sides(grower, parent, split);
     if (grower->plan->surrogates) {
         flags = (flags & SX_SUBSET) | majority_flags(grower, samples, n);
         if (grower->plan->max_surrogates)
@@ -187,7 +194,7 @@ sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, co
     *n_right = partition(samples, grower->sides, n, parent->spare);
     *n_left = n - *n_right;
     store->nodes[parent->node] = (sx_node){split->column | flags, (int32_t)store->n_nodes};
-    store->values[parent->node] = value;
+    store->values[parent->node] = split->cut;
     return SX_OK;
 }
 

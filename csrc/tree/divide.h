@@ -4,8 +4,9 @@
 #include "tree/grower.h"
 
 /* Writes the split into its node, and the samples of the left and then the right child to the
- * parent's `spare`. Samples that stop at the node are dropped. */
-sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, const sx_split *split,
+ * parent's `spare`. Samples that stop at the node are dropped. The split's `cut` becomes the
+ * node's value. */
+sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, sx_split *split,
                     ptrdiff_t *n_left, ptrdiff_t *n_right);
 
 /* Adds the surrogates to the finished tree. */

@@ -32,6 +32,7 @@ sx_grower *sx_open_grower(const sx_tree_plan *plan) {
 void sx_close_grower(sx_grower *grower) {
     if (!grower) return;
     sx_release(&grower->splitter.arena);
+    sx_release(&grower->tallies.arena);
     sx_release(&grower->store.arena);
     sx_release(&grower->listing);
     sx_arena arena = grower->arena; /* it holds the grower */
@@ -171,7 +172,7 @@ static sx_status make_leaf(sx_grower *grower, ptrdiff_t node) {
 static sx_status choose_split(sx_run *run, sx_grower *grower, sx_split *split) {
     ptrdiff_t p = grower->plan->bins->x.n_columns, n_tried = grower->plan->n_tried;
     int32_t *columns = grower->columns;
-    if (n_tried == 0 || n_tried >= p)
+    if (sx_tries_all_columns(grower->plan))
         return sx_find_split(run, &grower->splitter, columns, p, split);
     const ptrdiff_t most_drawn = sx_min(3 * n_tried, p / 3);
     for (ptrdiff_t first = 0, n = n_tried; n > 0;) {
@@ -189,6 +190,18 @@ static sx_status choose_split(sx_run *run, sx_grower *grower, sx_split *split) {
     return SX_OK;
 }
 
+/* `children` has the larger one first. */
+static sx_status hand_down_tally(sx_run *run, sx_grower *grower, const sx_pending *parent,
+                                 sx_pending *children) {
+    sx_tallied larger = {children[0].samples, children[0].n_rows, &children[0].tally};
+    sx_tallied smaller = {children[1].samples, children[1].n_rows, &children[1].tally};
+    if (children->depth < grower->plan->max_depth &&
+        larger.n_rows + smaller.n_rows == parent->n_rows) /* rows may stop at a node */
+        return sx_tally_children(run, &grower->tallies, parent->tally, smaller, larger);
+    sx_return_tally(&grower->tallies, parent->tally);
+    return SX_OK;
+}
+
 /* Makes the node a leaf, or splits it and adds its children to the stack. */
 static sx_status split_or_stop(sx_run *run, sx_grower *grower, sx_pending node, double least_risk,
                                sx_pending *stack, int *n_pending) {
@@ -201,27 +214,35 @@ static sx_status split_or_stop(sx_run *run, sx_grower *grower, sx_pending node, 
     if (problem->n_groups > 1 && grower->facts[node.node].risk > least_risk &&
         problem->total > LEAST_TOTAL &&
         problem->size >= sx_max(plan->min_split, 2 * plan->min_leaf) &&
-        node.depth < plan->max_depth)
+        node.depth < plan->max_depth) {
+        if (node.depth == 0)
+            SX_TRY(sx_tally_root(run, &grower->tallies, plan, problem, &node.tally));
+        grower->splitter.problem.tally = node.tally;
         SX_TRY(choose_split(run, grower, &split));
-    if (split.column < 0) return make_leaf(grower, node.node);
+    }
+    if (split.column < 0) {
+        sx_return_tally(&grower->tallies, node.tally);
+        return make_leaf(grower, node.node);
+    }
 
-    grower->facts[node.node].gain = split.gain;
-    grower->facts[node.node].margin = split.cut - split.below;
     ptrdiff_t n_left, n_right, child = grower->store.n_nodes;
     SX_TRY(sx_divide(run, grower, &node, &split, &n_left, &n_right));
+    grower->facts[node.node].gain = split.gain;
+    if (!(split.flags & SX_SUBSET)) grower->facts[node.node].margin = split.cut - split.below;
     SX_TRY(add_nodes(grower, 2));
     /* The smaller child goes first, so the stack holds at most one node per halving. */
     bool left_first = n_left <= n_right;
     stack[*n_pending + left_first] =
-        (sx_pending){node.spare, node.samples, n_left, node.depth + 1, child};
-    stack[*n_pending + !left_first] = (sx_pending){node.spare + n_left, node.samples + n_left,
-                                                   n_right, node.depth + 1, child + 1};
+        (sx_pending){node.spare, node.samples, n_left, node.depth + 1, child, NULL};
+    stack[*n_pending + !left_first] = (sx_pending){
+        node.spare + n_left, node.samples + n_left, n_right, node.depth + 1, child + 1, NULL};
     *n_pending += 2;
-    return SX_OK;
+    return node.tally ? hand_down_tally(run, grower, &node, stack + *n_pending - 2) : SX_OK;
 }
 
 sx_status sx_grow(sx_run *run, sx_grower *grower, const double *weight, double least_risk,
                   uint64_t seed, sx_grown *grown) {
+    grower->splitter.level = run->level;
     grower->splitter.kernels = sx_screen_kernels_at(run->level);
     grower->random = (sx_random){seed};
     grower->n_surrogates = 0;
@@ -229,7 +250,9 @@ sx_status sx_grow(sx_run *run, sx_grower *grower, const double *weight, double l
     sx_clear_store(&grower->store);
     SX_TRY(add_nodes(grower, 1));
 
-    sx_pending stack[64] = {{grower->samples, grower->spare, list_samples(grower, weight), 0, 0}};
+    sx_pending stack[SX_MOST_PENDING];
+    stack[0] =
+        (sx_pending){grower->samples, grower->spare, list_samples(grower, weight), 0, 0, NULL};
     for (int n_pending = 1, countdown = 0; n_pending > 0;) {
         sx_pending node = stack[--n_pending];
         if ((countdown -= 1 + (int)(node.n_rows >> 8)) < 0) {

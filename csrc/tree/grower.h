@@ -4,16 +4,19 @@
 #include "runtime/random.h"
 #include "tree/grown.h"
 #include "tree/surrogates.h"
+#include "tree/tallies.h"
 
 /* A node that is still to be examined, and its samples, which are in the order of their classes. */
 typedef struct {
     sx_sample *samples, *spare; /* its children's samples go to `spare` */
     ptrdiff_t n_rows, depth, node;
+    int32_t *tally; /* or NULL */
 } sx_pending;
 
 struct sx_grower {
     const sx_tree_plan *plan;
     sx_splitter splitter;
+    sx_tallies tallies;
     sx_store store;
     sx_node_facts *facts;
     double *masses;

@@ -1,5 +1,5 @@
 core_sources += files('bins.c', 'sort.c', 'store.c', 'route.c', 'row_block.c', 'walk.c')
 core_sources += files('best_split.c', 'category_split.c', 'numeric_split.c', 'surrogates.c')
-core_sources += files('levels.c', 'sorted_screen.c')
+core_sources += files('levels.c', 'sorted_split.c', 'tallies.c')
 core_sources += files('divide.c', 'grow.c', 'folds.c', 'prune.c')
-exact_simd_sources += files('screen.c')
+exact_simd_sources += files('screen.c', 'sorted_screen.c')

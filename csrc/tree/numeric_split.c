@@ -63,18 +63,14 @@ static void try_cut(const sx_splitter *splitter, const range_rows *s, const swee
     if (now->n_left < problem->min_leaf || now->size - now->n_left < problem->min_leaf) return;
     double gain = sx_gain(problem, splitter->left, splitter->totals, now->left, now->total);
     if (gain < best->gain - sx_tolerance(problem)) return;
-    int32_t bin = lower.tag & 255, flags = now->flags;
+    int32_t bin = lower.tag & 255;
     if (splitter->between_bins) lower.value = s->column->highest[bin];
     double cut = sx_cut_between(lower.value, upper.value);
     if (!sx_beats(problem, gain, s->candidate->column, cut, best)) return;
-    if (problem->criterion == SX_AGREEMENT) {
-        const double *left = splitter->left, *totals = splitter->totals;
-        flags = 2 * (left[0] - left[1]) < totals[0] - totals[1] ? SX_REVERSED : 0;
-    } else if (s->n_missing == 0 && 2 * now->left < now->total - sx_tolerance(problem)) {
-        flags = SX_MISSING_RIGHT;
-    }
+    int32_t flags = sx_flags_of_cut(problem, splitter->left, splitter->totals, now->left,
+                                    now->total, s->n_missing > 0, now->flags);
     bool within_bin = bin == (upper.tag & 255);
-    *best = (sx_split){gain, s->candidate->column, flags, cut, lower.value, bin, within_bin};
+    *best = (sx_split){gain, s->candidate->column, flags, cut, lower.value, bin, within_bin, false};
 }
 
 static sweep begin_sweep(sx_splitter *splitter, const range_rows *s, bool missing_left) {

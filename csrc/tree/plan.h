@@ -30,6 +30,10 @@ typedef struct {
     bool class_masses; /* keep them for every node; not with `shares` */
 } sx_tree_plan;
 
+static inline bool sx_tries_all_columns(const sx_tree_plan *plan) {
+    return plan->n_tried == 0 || plan->n_tried >= plan->bins->x.n_columns;
+}
+
 /* The risk that a unit of weight bears. */
 static inline double sx_cost(const sx_tree_plan *plan, int32_t truth, int32_t prediction) {
     double loss =

@@ -26,8 +26,15 @@ typedef struct {
     double total, lightest, heaviest; /* of all, and of one row or case; with the factors */
     bool integral;                    /* every sample counts a whole number */
     sx_criterion criterion;
-    bool missing_aside; /* a column is judged on the rows that have it */
+    bool missing_aside;   /* a column is judged on the rows that have it */
+    const int32_t *tally; /* of all numeric columns, as in tallies.h; or NULL */
 } sx_split_problem;
+
+enum { SX_MOST_UNITS = 1000000000 }; /* leaves room in an int32 for rounding up */
+
+static inline bool sx_has_whole_masses(const sx_split_problem *problem) {
+    return problem->integral && problem->total <= SX_MOST_UNITS;
+}
 
 static inline ptrdiff_t sx_size_of(const sx_split_problem *problem, double weight) {
     return problem->counts_cases ? (ptrdiff_t)weight : 1;

@@ -8,6 +8,7 @@ enum {
     NODES_WORTH_A_WALK = 64,
     CELLS_WORTH_A_STEP = 8,
     CHUNK_ROWS = 256,
+    UNKEYED_ROWS = 32,
     STEPS_PER_PASS = 3,
 };
 
@@ -167,6 +168,27 @@ static void walk_by_keys(const tree_walk *walk, ptrdiff_t n, uint32_t n_nodes) {
     }
 }
 
+/* Rows take turns, so that each one's next cell can be fetched meanwhile. */
+static void walk_by_values(const tree_walk *walk, ptrdiff_t first, ptrdiff_t n_going) {
+    const sx_row_block *block = walk->block;
+    const sx_node *nodes = walk->trees->nodes + walk->root;
+    int32_t going[UNKEYED_ROWS];
+    for (ptrdiff_t i = 0; i < n_going; i++)
+        going[i] = (int32_t)(first + i), block->leaves[first + i] = 0;
+    while (n_going) {
+        const ptrdiff_t n = n_going;
+        n_going = 0;
+        for (ptrdiff_t i = 0; i < n; i++) {
+            const int32_t place = going[i], row = block->rows[place], at = block->leaves[place];
+            const int32_t next = block->leaves[place] = (int32_t)next_node(walk, (uint32_t)at, row);
+            const int32_t goes_on = (next != at) & !(nodes[next].rule & SX_LEAF);
+            __builtin_prefetch(
+                sx_cell(block->x, block->first + row, nodes[next].rule & SX_KEY & -goes_on));
+            going[n_going] = place, n_going += goes_on;
+        }
+    }
+}
+
 sx_status sx_find_leaves(const sx_trees *trees, ptrdiff_t tree, sx_row_block *block, ptrdiff_t n) {
     tree_walk walk = {trees, (ptrdiff_t)trees->starts[tree], block, {0}};
     const ptrdiff_t n_nodes = (ptrdiff_t)trees->starts[tree + 1] - walk.root;
@@ -179,10 +201,7 @@ sx_status sx_find_leaves(const sx_trees *trees, ptrdiff_t tree, sx_row_block *bl
         walk_by_keys(&walk, n, (uint32_t)n_nodes);
         return SX_OK;
     }
-    for (ptrdiff_t i = 0; i < n; i++) {
-        uint32_t at = 0;
-        for (uint32_t next; (next = next_node(&walk, at, block->rows[i])) != at;) at = next;
-        block->leaves[i] = (int32_t)at;
-    }
+    for (ptrdiff_t first = 0; first < n; first += UNKEYED_ROWS)
+        walk_by_values(&walk, first, sx_min(UNKEYED_ROWS, n - first));
     return SX_OK;
 }

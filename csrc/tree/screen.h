@@ -11,7 +11,6 @@ enum {
     SX_SCREEN_LANES = 8,                     /* at most */
     SX_SCREEN_CELLS = 258 * SX_SCREEN_LANES, /* for each group */
     SX_SCREEN_YIELD = 64 * SX_SCREEN_LANES,  /* the most candidates from one call */
-    SX_SCREEN_RANKED_ROWS = 64, /* up to this many rows get a bucket each, and not one per bin */
     SX_SCREEN_ROOM = 4 * SX_SCREEN_YIELD,
 };
 
@@ -34,10 +33,22 @@ typedef struct {
 
 typedef struct {
     int n_lanes;
-    /* Appends the candidates of up to n_lanes columns. */
+    /* Appends the candidates of up to n_lanes columns. `tally` may be NULL. */
     void (*screen)(sx_screen *screen, const sx_split_problem *problem, const sx_bins *bins,
-                   bool between_bins, const int32_t *columns, int n_columns);
+                   bool between_bins, const int32_t *columns, int n_columns, const int32_t *tally);
+    /* A tally of some columns has SX_SCREEN_CELLS for each class, and saves reading the rows of a
+     * problem with whole masses. This adds samples, in the order of their classes, or with a `sign`
+     * of -1 takes them away. */
+    void (*add_to_tally)(int32_t *tally, int sign, const sx_sample *samples, ptrdiff_t n,
+                         const sx_bins *bins, const int32_t *columns, int n_columns);
 } sx_screen_kernels;
+
+/* How many of the remaining columns to take together. The last two batches get equal sizes: with
+ * few columns, each addition to a cell would have to wait for the one before. */
+static inline int sx_batch_width(const sx_screen_kernels *kernels, ptrdiff_t remaining) {
+    if (remaining <= kernels->n_lanes) return (int)remaining;
+    return remaining < 2 * kernels->n_lanes ? (int)remaining / 2 : kernels->n_lanes;
+}
 
 SX_DECLARE_KERNELS(sx_screen_kernels)
 

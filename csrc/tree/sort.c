@@ -1,9 +1,10 @@
 #include "tree/sort.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
-enum { FEW_ITEMS = 20, MOST_BITS = 10 };
+enum { FEW_ITEMS = 20, MOST_BITS = 10, FEW_ROWS = 96, SOME_ROWS = 2048 };
 
 /* Keeps the order of the values. Adding zero makes the two zeros one. */
 static uint64_t key_of(double value) {
@@ -56,20 +57,71 @@ void sx_sort(sx_ranked *items, sx_ranked *spare, ptrdiff_t n) {
     insert_each(items, n);
 }
 
-void sx_sort_runs(sx_ranked *items, sx_ranked *spare, ptrdiff_t n, const int32_t *ends,
-                  ptrdiff_t n_runs) {
-    for (ptrdiff_t r = 0, start = 0; r < n_runs; start = ends[r++])
-        if (ends[r] - start > FEW_ITEMS) distribute(items + start, spare, ends[r] - start);
-    insert_each(items, n);
+/* A row, below the key of its value as a float. */
+static uint64_t rounded_item(double value, ptrdiff_t row) {
+    const float rounded = (float)value + 0.0f;
+    uint32_t bits;
+    memcpy(&bits, &rounded, sizeof bits);
+    return (uint64_t)(bits ^ (-(bits >> 31) | 1u << 31)) << 32 | (uint64_t)row;
 }
 
-ptrdiff_t sx_sort_column(const sx_matrix *x, ptrdiff_t column, sx_ranked *items, sx_ranked *spare) {
+/* Sorts the rows that have a value by its first 3 * bits bits as a float, the lowest digit first.
+ * The result is in `to`. */
+static inline ptrdiff_t sort_rounded(const double *values, ptrdiff_t n_rows, const int bits,
+                                     uint64_t *from, uint64_t *to) {
+    const int first_shift = 64 - 3 * bits;
+    const uint64_t mask = ((uint64_t)1 << bits) - 1;
+    int32_t next[3][1 << MOST_BITS];
+    for (int digit = 0; digit < 3; digit++) memset(next[digit], 0, sizeof(int32_t) << bits);
     ptrdiff_t n = 0;
-    for (ptrdiff_t row = 0; row < x->n_rows; row++) {
-        double value = *sx_cell(x, row, column);
-        items[n] = (sx_ranked){value, (int32_t)row, 0};
-        n += !isnan(value);
+    for (ptrdiff_t row = 0; row < n_rows; row++) {
+        if (isnan(values[row])) continue;
+        const uint64_t item = from[n++] = rounded_item(values[row], row);
+        for (int digit = 0; digit < 3; digit++)
+            next[digit][item >> (first_shift + digit * bits) & mask]++;
     }
-    sx_sort(items, spare, n);
+    int32_t starts[3] = {0};
+    for (int b = 0; b < 1 << bits; b++)
+        for (int digit = 0; digit < 3; digit++) {
+            const int32_t count = next[digit][b];
+            next[digit][b] = starts[digit], starts[digit] += count;
+        }
+    for (int digit = 0; digit < 3; digit++) {
+        for (ptrdiff_t i = 0; i < n; i++)
+            to[next[digit][from[i] >> (first_shift + digit * bits) & mask]++] = from[i];
+        uint64_t *emptied = from;
+        from = to, to = emptied;
+    }
+    return n;
+}
+
+ptrdiff_t sx_sort_column(const double *values, ptrdiff_t n_rows, sx_ranked *items,
+                         sx_ranked *spare) {
+    ptrdiff_t n = 0;
+    if (n_rows <= FEW_ROWS) {
+        for (int32_t row = 0; row < n_rows; row++)
+            items[n] = (sx_ranked){values[row], row, 0}, n += !isnan(values[row]);
+        sx_sort(items, spare, n);
+        return n;
+    }
+    /* Rounding never reverses two values, so only those with equal keys remain to be sorted. */
+    uint64_t *rounded = (uint64_t *)spare;
+    const int bits = n_rows <= SOME_ROWS ? 8 : MOST_BITS;
+    n = bits == 8 ? sort_rounded(values, n_rows, 8, rounded + n_rows, rounded)
+                  : sort_rounded(values, n_rows, MOST_BITS, rounded + n_rows, rounded);
+    bool is_sorted = true;
+    double last = -INFINITY;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const int32_t row = (int32_t)(rounded[i] & INT32_MAX);
+        items[i] = (sx_ranked){values[row], row, (int32_t)(rounded[i] >> (64 - 3 * bits))};
+        is_sorted &= last <= values[row], last = values[row];
+    }
+    for (ptrdiff_t i = 1; i < n && !is_sorted; i++) {
+        if (items[i - 1].value <= items[i].value) continue;
+        ptrdiff_t start = i - 1;
+        while (start > 0 && items[start - 1].tag == items[i].tag) start--;
+        while (i + 1 < n && items[i + 1].tag == items[start].tag) i++;
+        sx_sort(items + start, spare, i + 1 - start);
+    }
     return n;
 }

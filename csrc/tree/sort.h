@@ -13,14 +13,10 @@ typedef struct {
 /* Stable and ascending. Requires no NaN, and room for n items in `spare`. O(n). */
 void sx_sort(sx_ranked *items, sx_ranked *spare, ptrdiff_t n);
 
-/* The same, for items that are in order but within each run. Run r ends at ends[r]. Short runs need
- * not be listed. */
-void sx_sort_runs(sx_ranked *items, sx_ranked *spare, ptrdiff_t n, const int32_t *ends,
-                  ptrdiff_t n_runs);
-
 /* Sorts the rows where a column is not missing, with the row as `index`, and returns their number.
  * Both arrays need room for every row. */
-ptrdiff_t sx_sort_column(const sx_matrix *x, ptrdiff_t column, sx_ranked *items, sx_ranked *spare);
+ptrdiff_t sx_sort_column(const double *values, ptrdiff_t n_rows, sx_ranked *items,
+                         sx_ranked *spare);
 
 /* A finite cut with below < cut <= above, midway where float64 has a value between them. */
 static inline double sx_cut_between(double below, double above) {

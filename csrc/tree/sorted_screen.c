@@ -1,135 +1,310 @@
 #include "tree/sorted_screen.h"
 
-#include <string.h>
+#include "tree/network.h"
+#include "tree/rounded_gain.h"
 
-enum { FEW_ROWS = 12, MANY_GROUPS = 7 };
+enum { LANES = SX_F32_LANES, BLOCK = SX_NETWORK_BLOCK };
 
-/* So many histogram cells take as long as sorting one value. A small node sorts more quickly, and
- * its histograms rule out less. */
-static const double CELLS_PER_VALUE = 4, CELLS_PER_VALUE_IF_SMALL = 1.5;
-
-/* As a share of the node's mass. It is far above the rounding of these sums, and of sx_gain's. */
-static const double SLACK = 1e-9;
-
-bool sx_sorting_is_quicker(const sx_splitter *splitter, const int32_t *columns, int n_columns) {
-    const sx_split_problem *problem = &splitter->problem;
-    if (problem->criterion != SX_GINI || problem->n_groups < MANY_GROUPS) return false;
-    ptrdiff_t n_buckets = 0;
-    for (int c = 0; c < n_columns; c++)
-        n_buckets = sx_max(n_buckets, splitter->bins->columns[columns[c]].n_bins);
-    bool is_small = problem->n_rows <= SX_SCREEN_RANKED_ROWS;
-    if (is_small) n_buckets = sx_min(n_buckets, problem->n_rows);
-    double cells_per_value = is_small ? CELLS_PER_VALUE_IF_SMALL : CELLS_PER_VALUE;
-    return cells_per_value * (double)(problem->n_rows * n_columns) <
-           (double)(n_buckets * problem->n_groups);
-}
-
-/* A column's rows. Those with a value are in splitter->items in its order, each with its sample as
- * `index` and group << 8 | bin as `tag`. The masses of the others are in splitter->missing. */
+/* The sample at one position of each lane. */
 typedef struct {
-    ptrdiff_t n_sorted, missing_size;
-} sorted_rows;
+    sx_i32v units, group;
+    sx_i32v before, after; /* the units of its group on either side of it */
+} sample_lanes;
 
-/* A counting sort by bin leaves little for the sort by value to do. */
-static sorted_rows sort_rows(sx_splitter *splitter, int32_t column) {
-    const sx_split_problem *problem = &splitter->problem;
-    const sx_bin_view view = sx_bin_view_for(splitter->bins, problem->n_rows);
-    const uint8_t *bins = view.start + column * view.column_step;
-    const bool by_bin = problem->n_rows > FEW_ROWS;
-    sx_ranked *unsorted = by_bin ? splitter->spare : splitter->items;
-    int32_t next[SX_MOST_BINS + 1];
-    if (by_bin) memset(next, 0, sizeof next);
-    sorted_rows rows = {0, 0};
-    for (int32_t g = 0, i = 0; g < problem->n_groups; g++) {
-        splitter->missing[g] = 0;
-        for (; i < problem->groups[g].end; i++) {
-            const sx_sample *sample = &problem->samples[i];
-            int bin = bins[sample->row * view.row_step];
-            if (bin == SX_MISSING_BIN) {
-                splitter->missing[g] += sample->weight * problem->groups[g].factor;
-                rows.missing_size += sx_size_of(problem, sample->weight);
-                continue;
-            }
-            double value =
-                splitter->between_bins ? bin : *sx_cell(&splitter->bins->x, sample->row, column);
-            unsorted[rows.n_sorted++] = (sx_ranked){value, i, g << 8 | bin};
-            if (by_bin) next[bin + 1]++;
+/* The units of one group. */
+typedef struct {
+    sx_i32v total, missing, left;
+} group_lanes;
+
+typedef struct {
+    const sx_split_problem *problem;
+    ptrdiff_t n;
+    int n_columns;
+    sx_i32v *keys;
+    sx_f32v *gains;
+    sample_lanes *samples; /* a missing one has no units */
+    sx_f32v *partial_gains;
+    group_lanes *groups;
+    sx_i32v one_rank;           /* the keys of different ranks differ in a bit from this one up */
+    bool size_by_units;         /* and not by rows */
+    sx_i32v size, missing_size; /* of the rows that count, and of the missing ones */
+} sorted_lanes;
+
+SX_INLINE void read_ranks(const sx_ranks *ranks, const int n_bytes, const sorted_lanes *s,
+                          const int32_t *columns) {
+    const ptrdiff_t n = s->n, row_step = ranks->row_step * n_bytes, step = ranks->column_step;
+    const int n_columns = s->n_columns;
+    for (ptrdiff_t first = 0; first < n; first += BLOCK) {
+        const char *rows[BLOCK];
+#pragma GCC unroll 8
+        for (int i = 0; i < BLOCK; i++)
+            rows[i] = (const char *)ranks->start +
+                      s->problem->samples[sx_min(first + i, n - 1)].row * row_step;
+        int32_t *keys = (int32_t *)(s->keys + first);
+        for (int lane = 0; lane < n_columns; lane++) {
+            const ptrdiff_t at = columns[lane] * step;
+#pragma GCC unroll 8
+            for (int i = 0; i < BLOCK; i++)
+                keys[i * LANES + lane] = (int32_t)sx_rank_at(rows[i], n_bytes, at);
         }
     }
-    const int n_bins = by_bin ? splitter->bins->columns[column].n_bins : 0;
-    for (int bin = 0; bin < n_bins; bin++) next[bin + 1] += next[bin];
-    for (ptrdiff_t i = 0; i < rows.n_sorted && by_bin; i++)
-        splitter->items[next[unsorted[i].tag & 255]++] = unsorted[i];
-    sx_sort_runs(splitter->items, splitter->spare, rows.n_sorted, next,
-                 rows.n_sorted > SX_SCREEN_RANKED_ROWS ? n_bins : 0);
-    return rows;
 }
 
-/* One side of a cut. Its masses by group are in splitter->left. */
+/* Unused lanes get rank 0 throughout, and so have no cuts. */
+static void make_keys(const sx_sorted_screen *screen, const sorted_lanes *s,
+                      const int32_t *columns) {
+    const sx_split_problem *problem = s->problem;
+    if (screen->ranks.n_bytes == 1)
+        read_ranks(&screen->ranks, 1, s, columns);
+    else if (screen->ranks.n_bytes == 2)
+        read_ranks(&screen->ranks, 2, s, columns);
+    else
+        read_ranks(&screen->ranks, 4, s, columns);
+    static const int32_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const sx_i32v used = sx_load_i32(lane_numbers) < s->n_columns;
+    const int low_bits = screen->low_bits, group_bits = screen->group_bits;
+    const bool packed = screen->packed;
+    const sx_sample *samples = problem->samples;
+    sx_i32v *keys = s->keys;
+    for (int32_t i = 0, g = 0, n = (int32_t)s->n; i < n; i++) {
+        g += i == problem->groups[g].end;
+        int32_t low = packed ? (int32_t)samples[i].weight << group_bits | g : i;
+        keys[i] = (keys[i] & used) << low_bits | low;
+    }
+    for (int i = 0; i < BLOCK; i++) keys[s->n + i] = sx_splat_i32(INT32_MAX);
+}
+
+static void unpack_samples(const sx_sorted_screen *screen, const sorted_lanes *s,
+                           const sx_rounding *rounding) {
+    const sx_split_problem *problem = s->problem;
+    const int32_t low_mask = (1 << screen->low_bits) - 1, group_bits = screen->group_bits;
+    const sx_i32v *keys = s->keys;
+    sample_lanes *samples = s->samples;
+    const ptrdiff_t n = s->n;
+    if (screen->packed) {
+        for (ptrdiff_t i = 0; i < n; i++) {
+            samples[i].units = (keys[i] & low_mask) >> group_bits;
+            samples[i].group = keys[i] & ((1 << group_bits) - 1);
+        }
+        return;
+    }
+    int32_t *units = screen->units, *groups = screen->groups;
+    for (int32_t i = 0, g = 0; i < n; i++) {
+        groups[i] = g += i == problem->groups[g].end;
+        units[i] = sx_units_of(rounding, problem->samples[i].weight *
+                                             (rounding->scale * problem->groups[g].factor));
+    }
+    for (ptrdiff_t i = 0; i < n; i++) {
+        samples[i].units = samples[i].group = (sx_i32v){0};
+        for (int lane = 0; lane < s->n_columns; lane++) {
+            int32_t at = keys[i][lane] & low_mask;
+            samples[i].units[lane] = units[at], samples[i].group[lane] = groups[at];
+        }
+    }
+}
+
+static void sum_groups(const sx_sorted_screen *screen, sorted_lanes *s) {
+    const sx_split_problem *problem = s->problem;
+    const int32_t *units = screen->units;
+    for (ptrdiff_t g = 0, i = 0; g < problem->n_groups; g++) {
+        int32_t total = screen->packed ? (int32_t)problem->groups[g].weight : 0;
+        for (; !screen->packed && i < problem->groups[g].end; i++) total += units[i];
+        s->groups[g].total = sx_splat_i32(total), s->groups[g].missing = (sx_i32v){0};
+    }
+    s->size = sx_splat_i32((int32_t)(s->size_by_units ? problem->size : s->n));
+}
+
+/* The missing rows are last. Returns whether there are any. */
+static bool set_missing_apart(const sx_sorted_screen *screen, sorted_lanes *s) {
+    const int32_t least_missing = (int32_t)screen->ranks.missing << screen->low_bits;
+    const int n_groups = s->problem->n_groups;
+    ptrdiff_t i = s->n - 1;
+    for (sx_i32v missing; i >= 0 && sx_lanes_where(missing = s->keys[i] >= least_missing); i--) {
+        const sx_i32v units = s->samples[i].units & missing;
+        for (int g = 0; g < n_groups; g++)
+            s->groups[g].missing += units & (s->samples[i].group == g);
+        s->missing_size += s->size_by_units ? units : -missing;
+        s->samples[i].units -= units;
+    }
+    if (!s->problem->missing_aside) return i < s->n - 1;
+    for (int g = 0; g < n_groups; g++) s->groups[g].total -= s->groups[g].missing;
+    s->size -= s->missing_size;
+    return false;
+}
+
+/* Goes through the cuts of each lane. */
 typedef struct {
-    double mass, squares;
-    ptrdiff_t size;
-} side;
+    const sx_i32v *keys;
+    sx_f32v *gains;
+    sx_i32v one_rank, left_size, least_size, most_size;
+    sx_f32v best;
+    bool size_by_units, is_second_way;
+} sweep;
 
-static side open_side(sx_splitter *splitter, sorted_rows rows, bool has_missing) {
-    side s = {0, 0, has_missing ? rows.missing_size : 0};
-    for (int g = 0; g < splitter->problem.n_groups; g++) {
-        double mass = splitter->left[g] = has_missing ? splitter->missing[g] : 0;
-        s.mass += mass, s.squares += mass * mass;
+SX_INLINE sweep begin_sweep(const sorted_lanes *s, bool missing_left) {
+    const int32_t min_leaf = (int32_t)s->problem->min_leaf;
+    return (sweep){s->keys,
+                   s->gains,
+                   s->one_rank,
+                   missing_left ? s->missing_size : (sx_i32v){0},
+                   sx_splat_i32(min_leaf),
+                   s->size - min_leaf,
+                   sx_splat_f32(-INFINITY),
+                   s->size_by_units,
+                   missing_left};
+}
+
+SX_INLINE void note_gain(sweep *w, ptrdiff_t i, sx_i32v units, sx_f32v gain) {
+    w->left_size += w->size_by_units ? units : sx_splat_i32(1);
+    const sx_i32v is_cut = ((w->keys[i] ^ w->keys[i + 1]) >= w->one_rank) &
+                           (w->left_size >= w->least_size) & (w->left_size <= w->most_size);
+    gain = sx_select_f32(is_cut, gain, sx_splat_f32(-INFINITY));
+    w->best = sx_max_f32(w->best, gain);
+    w->gains[i] = w->is_second_way ? sx_max_f32(w->gains[i], gain) : gain;
+}
+
+SX_INLINE sx_f32v sweep_two_groups(const sorted_lanes *s, sx_criterion criterion,
+                                   bool missing_left) {
+    sweep w = begin_sweep(s, missing_left);
+    const sample_lanes *samples = s->samples;
+    const sx_i32v all_first = s->groups[0].total, all_second = s->groups[1].total;
+    sx_i32v first = s->groups[0].left, second = s->groups[1].left;
+    const sx_f32v factor = 2 / sx_max_f32(sx_floats(all_first + all_second), sx_splat_f32(1));
+    for (ptrdiff_t i = 0, n = s->n - 1; i < n; i++) {
+        const sx_i32v units = samples[i].units, of_second = units & -samples[i].group;
+        first += units - of_second, second += of_second;
+        sx_f32v gain =
+            sx_term(criterion, (sx_both_sides){sx_floats(first), sx_floats(all_first - first)},
+                    (sx_both_sides){sx_floats(second), sx_floats(all_second - second)});
+        note_gain(&w, i, units, criterion == SX_GINI ? gain * factor : gain);
     }
-    return s;
+    return w.best;
 }
 
-static inline void add_row(const sx_split_problem *problem, const sx_ranked *item, double *masses,
-                           side *s) {
-    int g = item->tag >> 8;
-    double weight = problem->samples[item->index].weight, mass = weight * problem->groups[g].factor;
-    s->squares += mass * (2 * masses[g] + mass);
-    masses[g] += mass, s->mass += mass, s->size += sx_size_of(problem, weight);
-}
-
-static inline double score_of(const sx_split_problem *problem, side s) {
-    return s.size >= problem->min_leaf ? s.squares / sx_larger(s.mass, 1e-300) : -INFINITY;
-}
-
-/* Each side is summed from its own end, since subtraction could lose a light side altogether. */
-static void scan_cuts(sx_splitter *splitter, sorted_rows rows, bool missing_left,
-                      sx_cut_range *found) {
-    const sx_split_problem problem = splitter->problem;
-    const sx_ranked *items = splitter->items;
-    sx_ranked *scores = splitter->spare; /* of the cut after each item */
-    const ptrdiff_t n = rows.n_sorted;
-    side right = open_side(splitter, rows, !missing_left && !problem.missing_aside);
-    for (ptrdiff_t i = n - 1; i >= 0; i--) {
-        scores[i].value = score_of(&problem, right);
-        add_row(&problem, &items[i], splitter->left, &right);
+static sx_f32v sweep_entropy(const sorted_lanes *s, bool missing_left) {
+    sweep w = begin_sweep(s, missing_left);
+    group_lanes *groups = s->groups, *end = groups + s->problem->n_groups;
+    sx_i32v left = {0}, total = {0};
+    for (group_lanes *g = groups; g < end; g++) left += g->left, total += g->total;
+    for (ptrdiff_t i = 0; i < s->n - 1; i++) {
+        const sample_lanes *sample = &s->samples[i];
+        left += sample->units;
+        sx_f32v gain = {0};
+        for (group_lanes *g = groups; g < end; g++) {
+            g->left += sample->units & (sample->group == (int32_t)(g - groups));
+            const sx_i32v right = g->total - g->left;
+            gain += sx_term(
+                SX_ENTROPY, (sx_both_sides){sx_floats(g->left), sx_floats(right)},
+                (sx_both_sides){sx_floats(left - g->left), sx_floats(total - left - right)});
+        }
+        note_gain(&w, i, sample->units, gain);
     }
-    side left = open_side(splitter, rows, missing_left);
-    double best = -INFINITY;
-    for (ptrdiff_t i = 0; i < n; i++) {
-        add_row(&problem, &items[i], splitter->left, &left);
-        bool is_cut = i == n - 1 || items[i].value < items[i + 1].value;
-        scores[i].value = is_cut ? scores[i].value + score_of(&problem, left) : -INFINITY;
-        best = sx_larger(best, scores[i].value);
-    }
-    side node = missing_left ? left : right;
-    const double slack = SLACK * problem.total,
-                 gain = best - node.squares / sx_larger(node.mass, 1e-300);
-    if (!(gain + slack >= splitter->screen.floor)) return;
-    splitter->screen.floor = sx_larger(splitter->screen.floor, gain - slack);
-    found->most = sx_larger(found->most, gain + slack);
-    for (ptrdiff_t i = 0; i < n; i++) {
-        if (scores[i].value < best - 2 * slack) continue;
-        found->low = (uint8_t)sx_min(found->low, items[i].tag & 255);
-        found->high = (uint8_t)sx_max(found->high, items[sx_min(i + 1, n - 1)].tag & 255);
+    return w.best;
+}
+
+/* Sets `before` and `after`: by masks if the groups are few, and otherwise lane by lane. */
+static void count_own_groups(const sorted_lanes *s) {
+    const int n_groups = s->problem->n_groups, n_columns = s->n_columns;
+    group_lanes *groups = s->groups;
+    for (sample_lanes *sample = s->samples, *end = sample + s->n; sample < end; sample++) {
+        const sx_i32v units = sample->units, group = sample->group;
+        sx_i32v before = {0}, total = {0};
+        for (int g = 0; g < n_groups && n_groups <= 2 * n_columns; g++) {
+            const sx_i32v is_own = group == g, left = groups[g].left;
+            before |= left & is_own, total |= groups[g].total & is_own;
+            groups[g].left = left + (units & is_own);
+        }
+        sample->before = before, sample->after = total - before - units;
+        for (int lane = 0; lane < n_columns && n_groups > 2 * n_columns; lane++) {
+            group_lanes *own = &groups[sample->group[lane]];
+            sample->before[lane] = own->left[lane];
+            sample->after[lane] = own->total[lane] - (own->left[lane] += sample->units[lane]);
+        }
     }
 }
 
-void sx_screen_sorted(sx_splitter *splitter, int32_t column) {
-    sorted_rows rows = sort_rows(splitter, column);
-    sx_cut_range found = {-1, column, SX_MISSING_BIN, 0};
-    scan_cuts(splitter, rows, false, &found);
-    if (rows.missing_size && !splitter->problem.missing_aside)
-        scan_cuts(splitter, rows, true, &found);
-    if (found.most >= 0) splitter->screen.candidates[splitter->screen.n_candidates++] = found;
+/* With c the units by group on one side, the Gini gain is the sum over both sides of
+ * |c|^2 / sum(c), less that of the node. Moving one row changes one term of |c|^2. Each side is
+ * summed from its own end, since subtraction could lose a light side altogether. */
+static sx_f32v sweep_many_groups(const sorted_lanes *s, bool missing_left) {
+    const group_lanes *groups = s->groups, *end = groups + s->problem->n_groups;
+    const sample_lanes *samples = s->samples;
+    const sx_f32v one = sx_splat_f32(1);
+    sx_f32v *partial_gains = s->partial_gains, left_squares = {0}, right_squares = {0},
+            squares = {0};
+    sx_i32v left = {0}, right = {0}, total = {0};
+    for (const group_lanes *g = groups; g < end; g++) {
+        left += g->left, left_squares += sx_floats(g->left) * sx_floats(g->left);
+        total += g->total, squares += sx_floats(g->total) * sx_floats(g->total);
+    }
+    count_own_groups(s);
+    for (const group_lanes *g = groups; g < end; g++) {
+        const sx_i32v rest = g->total - g->left;
+        right += rest, right_squares += sx_floats(rest) * sx_floats(rest);
+    }
+    const sx_f32v of_node = squares / sx_max_f32(sx_floats(total), one);
+    for (ptrdiff_t i = s->n - 1; i > 0; i--) {
+        const sx_f32v units = sx_floats(samples[i].units), after = sx_floats(samples[i].after);
+        right += samples[i].units, right_squares += units * (after + after + units);
+        partial_gains[i - 1] = right_squares / sx_max_f32(sx_floats(right), one) - of_node;
+    }
+    sweep w = begin_sweep(s, missing_left);
+    for (ptrdiff_t i = 0, n = s->n - 1; i < n; i++) {
+        const sx_f32v units = sx_floats(samples[i].units), before = sx_floats(samples[i].before);
+        left += samples[i].units, left_squares += units * (before + before + units);
+        note_gain(&w, i, samples[i].units,
+                  partial_gains[i] + left_squares / sx_max_f32(sx_floats(left), one));
+    }
+    return w.best;
 }
+
+SX_INLINE sx_f32v sweep_one_way(const sorted_lanes *s, bool missing_left) {
+    const sx_split_problem *problem = s->problem;
+    for (int g = 0; g < problem->n_groups; g++)
+        s->groups[g].left = missing_left ? s->groups[g].missing : (sx_i32v){0};
+    if (problem->criterion == SX_ENTROPY) return sweep_entropy(s, missing_left);
+    if (problem->criterion == SX_AGREEMENT) return sweep_two_groups(s, SX_AGREEMENT, false);
+    return problem->n_groups == 2 ? sweep_two_groups(s, SX_GINI, missing_left)
+                                  : sweep_many_groups(s, missing_left);
+}
+
+/* The running sums of squares round at every step, and are as large as the heaviest group. */
+static void allow_for_squares(sx_rounding *rounding, const sx_split_problem *problem) {
+    double heaviest = 0;
+    for (int g = 0; g < problem->n_groups; g++)
+        heaviest = sx_larger(heaviest, problem->groups[g].weight * problem->groups[g].factor);
+    const float error = 1.2e-7f * (float)(problem->n_rows + problem->n_groups + 8);
+    rounding->relative_error += error;
+    rounding->absolute_error += error * (float)(heaviest * rounding->scale);
+}
+
+static void sort_columns(sx_sorted_screen *screen, const sx_split_problem *problem,
+                         const int32_t *columns, int n_columns) {
+    const ptrdiff_t n = problem->n_rows;
+    sorted_lanes s;
+    s.problem = problem, s.n = n, s.n_columns = n_columns;
+    s.keys = (sx_i32v *)screen->keys, s.gains = (sx_f32v *)screen->gains;
+    s.groups = (group_lanes *)screen->scratch;
+    s.samples = (sample_lanes *)(s.groups + problem->n_groups);
+    s.partial_gains = (sx_f32v *)(s.samples + n);
+    s.one_rank = sx_splat_i32(1 << screen->low_bits), s.missing_size = (sx_i32v){0};
+    s.size_by_units = problem->counts_cases && problem->min_leaf > 1;
+    sx_rounding rounding = sx_rounding_for(problem);
+
+    make_keys(screen, &s, columns);
+    sx_sort_lanes(s.keys, sx_round_up(n, BLOCK));
+    unpack_samples(screen, &s, &rounding);
+    sum_groups(screen, &s);
+    const bool both_ways = set_missing_apart(screen, &s);
+    sx_f32v most = sweep_one_way(&s, false);
+    if (both_ways) most = sx_max_f32(most, sweep_one_way(&s, true));
+
+    if (problem->criterion == SX_GINI && problem->n_groups > 2)
+        allow_for_squares(&rounding, problem);
+    sx_store_f32(screen->most, most);
+    screen->scale = rounding.scale;
+    screen->relative_error = rounding.relative_error;
+    screen->absolute_error = rounding.absolute_error;
+}
+
+const sx_sorted_kernels SX_AT_LEVEL(sx_sorted_kernels) = {LANES, sort_columns};

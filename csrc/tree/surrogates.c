@@ -2,6 +2,7 @@
 
 #include "tree/category_split.h"
 #include "tree/numeric_split.h"
+#include "tree/sorted_split.h"
 
 typedef struct {
     sx_splitter *splitter;
@@ -27,11 +28,12 @@ static void add_to_ranking(ranking *r, int32_t column, const sx_split *split) {
     r->n = sx_min(r->n + 1, r->most);
 }
 
-static void rank_numbers(ranking *r, const int32_t *columns, int n) {
+static int rank_by_histograms(ranking *r, const int32_t *columns, ptrdiff_t n_columns) {
     sx_splitter *splitter = r->splitter;
     sx_screen *screen = &splitter->screen;
+    const int n = sx_batch_width(splitter->kernels, n_columns);
     screen->each_column = true, screen->floor = to_beat(r).gain, screen->n_candidates = 0;
-    splitter->kernels->screen(screen, &splitter->problem, splitter->bins, false, columns, n);
+    splitter->kernels->screen(screen, &splitter->problem, splitter->bins, false, columns, n, NULL);
     for (int lane = 0; lane < n; lane++) {
         sx_split best = to_beat(r);
         for (ptrdiff_t c = 0; c < screen->n_candidates; c++) {
@@ -41,27 +43,42 @@ static void rank_numbers(ranking *r, const int32_t *columns, int n) {
         }
         add_to_ranking(r, columns[lane], &best);
     }
+    return n;
+}
+
+static int rank_by_sorting(ranking *r, const int32_t *columns, ptrdiff_t n_columns) {
+    const int n = sx_sort_batch(r->splitter, columns, n_columns);
+    for (int lane = 0; lane < n; lane++) {
+        sx_split best = to_beat(r);
+        sx_try_lanes(r->splitter, columns, lane, lane + 1, &best);
+        add_to_ranking(r, columns[lane], &best);
+    }
+    return n;
 }
 
 static sx_status rank_columns(sx_run *run, ranking *r, int32_t primary) {
     const sx_bins *bins = r->splitter->bins;
-    int32_t batch[SX_SCREEN_LANES];
-    int n_batched = 0;
+    int32_t *numeric = r->splitter->numeric;
+    ptrdiff_t n_numeric = 0;
     for (int32_t j = 0; j < bins->x.n_columns; j++) {
         if (j == primary) continue;
         if (bins->columns[j].n_levels) {
             sx_split best = to_beat(r);
             sx_try_subsets(r->splitter, j, &best);
             add_to_ranking(r, j, &best);
-            continue;
+        } else {
+            numeric[n_numeric++] = j;
         }
-        batch[n_batched++] = j;
-        if (n_batched < r->splitter->kernels->n_lanes) continue;
-        if (sx_stopped(run)) return SX_STOPPED;
-        rank_numbers(r, batch, n_batched);
-        n_batched = 0;
     }
-    if (n_batched) rank_numbers(r, batch, n_batched);
+    const bool by_sorting = sx_begin_sorting(r->splitter, numeric, n_numeric);
+    for (ptrdiff_t done = 0; done < n_numeric;) {
+        if (sx_stopped(run)) return SX_STOPPED;
+        done += (by_sorting ? rank_by_sorting : rank_by_histograms)(r, numeric + done,
+                                                                    n_numeric - done);
+    }
+    for (ptrdiff_t s = 0; s < r->n; s++)
+        if (r->splits[s].is_ranked)
+            sx_name_cut(r->splitter, &r->splits[s], (uint8_t *)r->splitter->spare);
     return SX_OK;
 }
 

@@ -26,6 +26,7 @@ class Bins:
         weight: _Floats | None = None,
         max_bins: int = ...,
         for_boosting: bool = False,
+        ranked: bool = True,
     ) -> Self: ...
     def codes(self, column: int) -> NDArray[np.uint8]: ...
 

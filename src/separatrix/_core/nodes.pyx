@@ -24,6 +24,9 @@ cdef extern from "tree/bins.h" nogil:
     sx_status sx_make_bins(
         sx_run *, const sx_matrix *, const int32_t *, const double *, int, sx_bins *
     )
+    sx_status sx_make_ranked_bins(
+        sx_run *, const sx_matrix *, const int32_t *, const double *, int, sx_bins *
+    )
     sx_status sx_bin_columns(
         sx_run *, const sx_matrix *, const int32_t *, const double *, int, sx_bins *
     )
@@ -57,6 +60,7 @@ cdef class Bins:
     """A table encoded for growing trees. It keeps x, which must not change meanwhile.
 
     With `for_boosting` it takes half the memory, and only a boosting `Layout` may read it.
+    Otherwise `ranked` adds each number's rank, which speeds the search for cuts within bins.
     """
 
     def __cinit__(
@@ -67,6 +71,7 @@ cdef class Bins:
         const double[::1] weight=None,
         int max_bins=SX_MOST_BINS,
         bint for_boosting=False,
+        bint ranked=True,
     ):
         if x.shape[0] == 0 or x.shape[1] == 0 or n_levels.shape[0] != x.shape[1]:
             raise ValueError("x must have rows and columns, and n_levels an entry per column.")
@@ -82,6 +87,10 @@ cdef class Bins:
         with nogil:
             if for_boosting:
                 status = sx_bin_columns(&run.c, &matrix, &n_levels[0], weights, max_bins, &self.c)
+            elif ranked:
+                status = sx_make_ranked_bins(
+                    &run.c, &matrix, &n_levels[0], weights, max_bins, &self.c
+                )
             else:
                 status = sx_make_bins(&run.c, &matrix, &n_levels[0], weights, max_bins, &self.c)
         run.check(status)

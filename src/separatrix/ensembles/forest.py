@@ -188,8 +188,10 @@ class RandomForest(OutOfBag, Classifier):
             factor = check_class_weight(self.class_weight, data.classes, data.class_totals)
             factor = np.maximum(factor / factor.max(), _LEAST_FACTOR)
         weight = None if data.unweighted else data.weight
+        between_bins = n_bins is not None and n_bins <= MOST_BINS + 1  # one code is for NaN
+        n_bins = min(n_bins or MOST_BINS, MOST_BINS)
         return Plan(
-            Bins(run, data.X, data.schema.n_levels, weight, min(n_bins or MOST_BINS, MOST_BINS)),
+            Bins(run, data.X, data.schema.n_levels, weight, n_bins, ranked=not between_bins),
             data.y,
             data.weight,
             data.n_classes,
@@ -199,7 +201,7 @@ class RandomForest(OutOfBag, Classifier):
             counts_cases=data.counts_cases,
             max_depth=depth,
             n_tried=self._n_tried_,
-            between_bins=n_bins is not None and n_bins <= MOST_BINS + 1,  # one code is for NaN
+            between_bins=between_bins,
             split_factor=factor,
             risk_factor=factor,
         )
