@@ -41,17 +41,19 @@ sx_irls sx_plan_irls(const sx_run *run, sx_arena *arena, const sx_logistic_rows 
     return irls;
 }
 
-/* `weighed` is room for the tile's numbers, and may be their own. */
+/* `weighed` is room for the tile's numbers, and may be their own. The rows from `next` on are
+ * fetched meanwhile. */
 static void add_square(const sx_irls *irls, const sx_design_tile *tile, const double *weight,
-                       double *weighed, sx_square square) {
+                       double *weighed, sx_square square, ptrdiff_t next) {
     const sx_dense_kernels *dense = sx_dense_kernels_at(irls->level);
     const sx_design *design = irls->rows->design;
     if (tile->sparse.starts)
         sx_design_kernels_at(irls->level)->add_sparse_products(tile, weight, &square);
     dense->weigh_rows(tile->numbers, tile->n_rows, tile->stride, weight, weighed);
-    dense->add_products(weighed, tile->n_rows, design->numbers.n_columns + 1, tile->stride, 1,
-                        square.cells + design->n_sparse * square.stride + square.dense_start,
-                        square.stride);
+    dense->add_products_and_fetch(
+        weighed, tile->n_rows, design->numbers.n_columns + 1, tile->stride,
+        square.cells + design->n_sparse * square.stride + square.dense_start, square.stride,
+        &design->numbers, next);
 }
 
 static void add_tile(const void *data, ptrdiff_t first, ptrdiff_t n, double *scratch,
@@ -77,13 +79,15 @@ static void add_tile(const void *data, ptrdiff_t first, ptrdiff_t n, double *scr
     sums[irls->packing.size] += sx_likelihood_kernels_at(irls->level)->differentiate(&scored);
     kernels->add_rows(&tile, &irls->packing, scored.residual, false, sums);
     if (n_scores == 1)
-        add_square(irls, &tile, scored.hessian, tile.numbers, square_in(irls, sums, 0, 1));
+        add_square(irls, &tile, scored.hessian, tile.numbers, square_in(irls, sums, 0, 1),
+                   first + n);
     for (ptrdiff_t l = 1; l < n_scores; l++)
         for (ptrdiff_t k = 0; k < l; k++) {
             const double *p = scored.proba + k * TILE, *q = scored.proba + l * TILE;
             double weight[TILE];
             for (ptrdiff_t i = 0; i < n; i++) weight[i] = scored.weight[i] * p[i] * q[i];
-            add_square(irls, &tile, weight, weighed, square_in(irls, sums, k, l));
+            add_square(irls, &tile, weight, weighed, square_in(irls, sums, k, l),
+                       l == 1 ? first + n : rows->design->numbers.n_rows);
         }
 }
 
@@ -146,7 +150,8 @@ static void add_tile_products(const void *data, ptrdiff_t first, ptrdiff_t n, do
                               double *sums) {
     const sx_irls *irls = data;
     sx_design_tile tile = sx_read_tile(irls->level, irls->rows->design, first, n, scratch, TILE);
-    add_square(irls, &tile, irls->rows->weight + first, tile.numbers, square_in(irls, sums, 0, 1));
+    add_square(irls, &tile, irls->rows->weight + first, tile.numbers, square_in(irls, sums, 0, 1),
+               first + n);
 }
 
 sx_status sx_design_products(sx_run *run, const sx_logistic_rows *rows, const sx_cholesky *matrix,

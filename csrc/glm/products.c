@@ -32,8 +32,9 @@ static void add_tile_products(const void *data, ptrdiff_t first, ptrdiff_t n_row
     bool weighted = false;
     for (ptrdiff_t i = first; i < first + n_rows; i++) weighted |= rows->weight[i] != 1;
     if (weighted) job->dense->weigh_rows(tile, n_rows, job->stride, rows->weight + first, tile);
-    job->dense->add_products(tile, n_rows, rows->x.n_columns, job->stride, 1,
-                             totals + rows->n_classes * job->stride, job->stride);
+    job->dense->add_products_and_fetch(tile, n_rows, rows->x.n_columns, job->stride,
+                                       totals + rows->n_classes * job->stride, job->stride,
+                                       &rows->x, first + n_rows);
 }
 
 static void add_tile_squares(const void *data, ptrdiff_t first, ptrdiff_t n_rows, double *tile,

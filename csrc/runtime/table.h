@@ -29,12 +29,16 @@ typedef struct {
     const sx_table_part *parts;
 } sx_table;
 
-static inline sx_table_part sx_only_column(const sx_table_part *part, ptrdiff_t column) {
+static inline ptrdiff_t sx_cell_size(sx_cell_type type) {
 #define SX_SIZE(name, type) [name] = sizeof(type),
     static const ptrdiff_t sizes[] = {SX_FOR_CELL_TYPES(SX_SIZE)};
 #undef SX_SIZE
+    return sizes[type];
+}
+
+static inline sx_table_part sx_only_column(const sx_table_part *part, ptrdiff_t column) {
     const char *cells =
-        (const char *)part->cells + column * part->column_stride * sizes[part->type];
+        (const char *)part->cells + column * part->column_stride * sx_cell_size(part->type);
     return (sx_table_part){cells, part->type, 1, part->row_stride, 0};
 }
 

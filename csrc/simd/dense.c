@@ -8,7 +8,7 @@
 enum { LANES = SX_F64_LANES, PANEL = 4, WIDEST = 3, GROUP = 4 };
 enum { ROWS_AHEAD = 8 };
 
-/* The processor cannot foresee rows that lie apart, as those of a sample do. */
+/* The processor cannot foresee rows that lie apart, as a sample's do, nor follow many columns. */
 SX_INLINE void fetch_row(const void *row, ptrdiff_t n_bytes) {
     for (ptrdiff_t at = 0; at < n_bytes; at += 64) __builtin_prefetch((const char *)row + at);
 }
@@ -40,7 +40,7 @@ SX_INLINE void centre_by_rows(sx_cell_type type, const sx_table_part *part, cent
     ptrdiff_t step = part->row_stride * size;
     for (ptrdiff_t i = 0; i < job.n_rows; i++) {
         const char *row = (const char *)part->cells + (job.first + i) * step;
-        if (part->row_stride != p && i < job.n_ahead) fetch_row(row + ROWS_AHEAD * step, p * size);
+        if (i < job.n_ahead) fetch_row(row + ROWS_AHEAD * step, p * size);
         const double *shift = shift_of(&job, i);
         for (ptrdiff_t next = 0; next < p; next += LANES) {
             ptrdiff_t j = sx_min(next, p - LANES); /* the last vector overlaps the one before */
@@ -52,10 +52,12 @@ SX_INLINE void centre_by_rows(sx_cell_type type, const sx_table_part *part, cent
 }
 
 static void centre_by_columns(const sx_table_part *part, centring job) {
-    ptrdiff_t stride = part->row_stride;
+    ptrdiff_t stride = part->row_stride, size = sx_cell_size(part->type);
     for (ptrdiff_t j = 0; j < part->n_columns; j++) {
         ptrdiff_t start = job.first * stride + j * part->column_stride;
         double scale = job.scale[j], *restrict to = job.tile + j;
+        if (stride == 1 && job.n_ahead >= 2 * job.n_rows)
+            fetch_row((const char *)part->cells + (start + job.n_rows) * size, job.n_rows * size);
         switch (part->type) {
 #define CENTRE(name, type)                                                                         \
     case name:                                                                                     \
@@ -123,13 +125,28 @@ SX_INLINE void add_block(int width, const double *left, const double *right, ptr
         }
 }
 
-static void add_products(const double *tile, ptrdiff_t n_rows, ptrdiff_t n, ptrdiff_t tile_stride,
-                         double sign, double *products, ptrdiff_t stride) {
+/* Rows that are yet to be fetched. */
+typedef struct {
+    const char *row;
+    ptrdiff_t n_rows, n_bytes, step;
+} fetching;
+
+SX_INLINE void fetch_rows(fetching *next, ptrdiff_t count) {
+    for (; count > 0 && next->n_rows > 0; count--, next->n_rows--, next->row += next->step)
+        for (ptrdiff_t at = 0; at < next->n_bytes; at += 64)
+            __builtin_prefetch(next->row + at, 0, 2);
+}
+
+SX_INLINE void add_blocks(const double *tile, ptrdiff_t n_rows, ptrdiff_t n, ptrdiff_t tile_stride,
+                          double sign, double *products, ptrdiff_t stride, fetching *next) {
+    /* A vector of a panel is about this share of the triangle, times the rows. */
+    ptrdiff_t rows_per_vector = sx_blocks(2 * PANEL * LANES * n_rows, sx_max(n, 1) * (n + LANES));
     for (ptrdiff_t i = 0; i < n; i += PANEL)
         for (ptrdiff_t j = i / LANES * LANES; j < n;) {
             /* Four vectors go as two and two: one alone has too few sums to hide their latency. */
             ptrdiff_t left = sx_blocks(n - j, LANES), width = left == 4 ? 2 : sx_min(left, WIDEST);
             double *to = products + i * stride + j;
+            if (next) fetch_rows(next, width * rows_per_vector);
             if (width == 3)
                 add_block(3, tile + i, tile + j, n_rows, tile_stride, sign, to, stride);
             else if (width == 2)
@@ -138,6 +155,24 @@ static void add_products(const double *tile, ptrdiff_t n_rows, ptrdiff_t n, ptrd
                 add_block(1, tile + i, tile + j, n_rows, tile_stride, sign, to, stride);
             j += width * LANES;
         }
+}
+
+static void add_products(const double *tile, ptrdiff_t n_rows, ptrdiff_t n, ptrdiff_t tile_stride,
+                         double sign, double *products, ptrdiff_t stride) {
+    add_blocks(tile, n_rows, n, tile_stride, sign, products, stride, NULL);
+}
+
+static void add_products_and_fetch(const double *tile, ptrdiff_t n_rows, ptrdiff_t n,
+                                   ptrdiff_t tile_stride, double *products, ptrdiff_t stride,
+                                   const sx_table *x, ptrdiff_t next) {
+    fetching rows = {NULL, 0, 0, 0};
+    const sx_table_part *part = x->parts;
+    if (x->n_parts == 1 && part->column_stride == 1 && n > 2 * LANES && next < x->n_rows) {
+        ptrdiff_t size = sx_cell_size(part->type), step = part->row_stride * size;
+        rows = (fetching){(const char *)part->cells + next * step, sx_min(n_rows, x->n_rows - next),
+                          part->n_columns * size, step};
+    }
+    add_blocks(tile, n_rows, n, tile_stride, 1, products, stride, &rows);
 }
 
 SX_INLINE void dot_group(int count, const double *const *vectors, const double *other, ptrdiff_t n,
@@ -207,6 +242,7 @@ static void rotate(double cosine, double sine, ptrdiff_t n, double *restrict a,
 }
 
 const sx_dense_kernels SX_AT_LEVEL(sx_dense_kernels) = {
-    centre_tile, weigh_rows, add_products,  dot,         add_multiple,
-    add_squares, dots,       add_multiples, survey_tile, rotate,
+    centre_tile,   weigh_rows,   add_products, add_products_and_fetch,
+    dot,           add_multiple, add_squares,  dots,
+    add_multiples, survey_tile,  rotate,
 };

@@ -29,6 +29,11 @@ typedef struct {
      * matrices must have sx_padded(n) columns, and `products` as many rows. */
     void (*add_products)(const double *tile, ptrdiff_t n_rows, ptrdiff_t n, ptrdiff_t tile_stride,
                          double sign, double *products, ptrdiff_t stride);
+    /* The same with a sign of 1. Meanwhile as many rows of x, from `next` on, are brought into the
+     * cache: reading a tile from memory can take as long as its products. */
+    void (*add_products_and_fetch)(const double *tile, ptrdiff_t n_rows, ptrdiff_t n,
+                                   ptrdiff_t tile_stride, double *products, ptrdiff_t stride,
+                                   const sx_table *x, ptrdiff_t next);
     double (*dot)(const double *a, const double *b, ptrdiff_t n);
     /* to += factor * from */
     void (*add_multiple)(double factor, const double *from, ptrdiff_t n, double *to);
