@@ -16,40 +16,49 @@ static ptrdiff_t count_channels(const sx_gradient_plan *plan) {
     return plan->min_weight > 0 ? 2 : 1;
 }
 
-sx_status sx_open_booster(sx_run *run, const sx_gradient_plan *plan, sx_booster *booster) {
-    const sx_histogram_layout *layout = plan->layout;
-    ptrdiff_t n = layout->n_rows, n_scores = plan->n_scores,
-              max_nodes = 2 * plan->limits.max_leaves - 1;
+sx_status sx_wake_booster(sx_run *run, sx_booster *booster) {
+    const sx_gradient_plan *plan = &booster->plan;
+    ptrdiff_t n = plan->layout->n_rows, max_nodes = 2 * plan->limits.max_leaves - 1;
     ptrdiff_t n_blocks = sx_blocks(n, SX_BLOCK_ROWS);
-    sx_arena *arena = &booster->arena;
-    *booster = (sx_booster){.plan = *plan};
-    sx_init_leafwise(&booster->tree, arena, layout, plan->limits, count_channels(plan),
+    sx_arena *arena = &booster->workspace;
+    sx_init_leafwise(&booster->tree, arena, plan->layout, plan->limits, count_channels(plan),
                      run->n_threads);
-    booster->rows = (sx_boosted_rows){
-        .loss = plan->loss,
-        .n_rows = n,
-        .n_scores = n_scores,
-        .y = plan->y,
-        .weight = plan->weight,
-        .held_out_weight = plan->held_out_weight,
-        .scores = sx_take(arena, n * n_scores, sizeof(double)),
-        .residuals = sx_take(arena, n * n_scores, sizeof(double)),
-    };
+    booster->rows.weight = plan->weight;
+    booster->rows.held_out_weight = plan->held_out_weight;
+    booster->rows.residuals = sx_take(arena, n * plan->n_scores, sizeof(double));
     booster->steps = sx_take(arena, max_nodes, sizeof(double));
     booster->leaf_weights = sx_take(arena, max_nodes * n_blocks, sizeof(double));
     booster->block_losses = SX_TAKE(arena, sx_losses, n_blocks);
     booster->block_sums = SX_TAKE(arena, sx_sums, n_blocks);
     if (arena->failed) return SX_NO_MEMORY;
+    return sx_total_loss(run, &booster->rows, booster->block_losses, &booster->losses);
+}
+
+sx_status sx_open_booster(sx_run *run, const sx_gradient_plan *plan, sx_booster *booster) {
+    const sx_histogram_layout *layout = plan->layout;
+    ptrdiff_t n = layout->n_rows, n_scores = plan->n_scores;
+    *booster = (sx_booster){.plan = *plan};
+    booster->rows = (sx_boosted_rows){
+        .loss = plan->loss,
+        .n_rows = n,
+        .n_scores = n_scores,
+        .y = plan->y,
+        .scores = sx_take(&booster->arena, n * n_scores, sizeof(double)),
+    };
+    if (booster->arena.failed) return SX_NO_MEMORY;
 
     for (ptrdiff_t j = 0; j < layout->n_columns; j++)
         booster->has_many_levels |= layout->columns[j].source->n_levels >= SX_FEW_LEVELS;
     for (ptrdiff_t i = 0; i < n; i++) booster->total_weight += plan->weight ? plan->weight[i] : 1;
     for (ptrdiff_t k = 0; k < n_scores; k++)
         for (ptrdiff_t i = 0; i < n; i++) booster->rows.scores[k * n + i] = plan->start[k];
-    return sx_total_loss(run, &booster->rows, booster->block_losses, &booster->losses);
+    return sx_wake_booster(run, booster);
 }
 
+void sx_rest_booster(sx_booster *booster) { sx_release(&booster->workspace); }
+
 void sx_close_booster(sx_booster *booster) {
+    sx_rest_booster(booster);
     sx_release_record(&booster->record);
     sx_release(&booster->arena);
 }

@@ -48,12 +48,17 @@ typedef struct {
     double *leaf_weights; /* by block and node */
     sx_losses *block_losses;
     sx_sums *block_sums;
-    sx_arena arena;
+    sx_arena arena, workspace;
 } sx_booster;
 
 /* Later runs must have no more threads than this one. Close the booster whatever the status. */
 sx_status sx_open_booster(sx_run *run, const sx_gradient_plan *plan, sx_booster *booster);
 void sx_close_booster(sx_booster *booster);
+
+/* A booster at rest holds only its record and its scores, and borrows no layout and no weights. To
+ * wake it, first point its plan to ones that equal those that it had. */
+void sx_rest_booster(sx_booster *booster);
+sx_status sx_wake_booster(sx_run *run, sx_booster *booster);
 
 /* Sets the step and the size of later trees. Requires from 2 leaves to as many as the plan had. */
 static inline void sx_steer_booster(sx_booster *booster, double learning_rate,

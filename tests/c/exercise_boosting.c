@@ -82,6 +82,10 @@ static sx_status boost_together(sx_run *run, const sx_bins *bins, const sx_gradi
     sx_rounds rounds[2] = {0};
     for (int i = 0; i < n; i++) {
         SX_TRY(sx_open_booster(run, plans + i, boosters + i));
+        if (plans[i].monotone) {
+            sx_rest_booster(boosters + i);
+            SX_TRY(sx_wake_booster(run, boosters + i));
+        }
         rounds[i] =
             (sx_rounds){boosters + i, N_ROUNDS, plans[i].monotone ? training : NULL, losses[i]};
     }

@@ -1,6 +1,7 @@
 """AutoBoosting learns what there is to learn, and nothing where there is nothing."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,19 @@ def test_the_model_is_the_mean_of_its_fold_models(monkeypatch):
     scores = [next(part.scores(rows, [part.n_rounds], Run(1))) for part in parts]
     assert len(scores) == 3
     assert_allclose(model.decision_function(X), np.mean(scores, axis=0), atol=1e-12)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 3], ids=["rows", "groups"])
+def test_folds_that_take_turns_give_the_same_bits(groups, monkeypatch):
+    (X, y), recipe = shops(600, 1)[:2], Recipe.for_table
+    monkeypatch.setattr(
+        Recipe, "for_table", lambda data: replace(recipe(data), subsample=0.8, most_rounds=30)
+    )
+    expected = sx.AutoBoosting(cv=3).fit(X, y, groups=groups)
+    monkeypatch.setattr(fold_boosters, "_LEAST_ROWS_FOR_TURNS", 0)
+    found = sx.AutoBoosting(cv=3).fit(X, y, groups=groups)
+    assert_array_equal(found.risk_, expected.risk_)
+    assert_array_equal(found.predict_proba(X), expected.predict_proba(X))
 
 
 def test_buffers_change_no_bit(shop_model, monkeypatch):

@@ -92,6 +92,8 @@ cdef extern from "boosting/booster.h" nogil:
         sx_losses *losses
     sx_status sx_open_booster(sx_run *, const sx_gradient_plan *, sx_booster *)
     void sx_steer_booster(sx_booster *, double, ptrdiff_t)
+    void sx_rest_booster(sx_booster *)
+    sx_status sx_wake_booster(sx_run *, sx_booster *)
     void sx_close_booster(sx_booster *)
     sx_status sx_boost(sx_run *, const sx_rounds *, ptrdiff_t)
 
@@ -99,7 +101,9 @@ cdef extern from "boosting/booster.h" nogil:
 cdef class CompiledBooster:
     cdef sx_booster c
     cdef tuple borrowed
+    cdef tuple borrowed_awake  # None at rest
+    cdef ptrdiff_t n_positions
     cdef int n_threads
     cdef bint is_whole  # no call is under way, and none has failed
 
-    cdef int check_whole(self) except -1
+    cdef int check_whole(self, bint may_rest=*) except -1

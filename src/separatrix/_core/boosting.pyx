@@ -195,8 +195,8 @@ cdef class CompiledBooster:
             raise ValueError("subsample, max_leaves or n_random_cuts is out of range.")
         if monotone is not None and (len(monotone) != layout.c.n_positions or len(start) > 1):
             raise ValueError("monotone needs one score, and an entry for each column.")
-        self.borrowed = layout, y, weight, held_out_weight, start, monotone
-        self.n_threads = run.c.n_threads
+        self.borrowed, self.borrowed_awake = (y, start, monotone), (layout, weight, held_out_weight)
+        self.n_positions, self.n_threads = layout.c.n_positions, run.c.n_threads
         cdef const int8_t *directions = NULL
         if monotone is not None:
             directions = &monotone[0]
@@ -215,10 +215,41 @@ cdef class CompiledBooster:
     def __dealloc__(self):
         sx_close_booster(&self.c)
 
-    cdef int check_whole(self) except -1:
+    cdef int check_whole(self, bint may_rest=False) except -1:
         if not self.is_whole:
             raise ValueError("The booster is in use, or was interrupted.")
+        if self.borrowed_awake is None and not may_rest:
+            raise ValueError("The booster is at rest.")
         return 0
+
+    def rest(self):
+        """Give up all but the trees and the scores, which can still be read."""
+        self.check_whole()
+        sx_rest_booster(&self.c)
+        self.borrowed_awake = None
+
+    def wake(
+        self,
+        Run run not None,
+        Layout layout not None,
+        const double[::1] weight,
+        const double[::1] held_out_weight,
+    ):
+        """Go on after a rest, with a layout and weights equal to those that it had."""
+        self.check_whole(True)
+        cdef ptrdiff_t n = self.c.rows.n_rows
+        if (layout.c.n_rows, layout.c.n_positions) != (n, self.n_positions) or self.borrowed_awake:
+            raise ValueError("The booster must be at rest, and the layout of the same shape.")
+        self.c.plan.layout = &layout.c
+        self.c.plan.weight = weights_of(weight, n)
+        self.c.plan.held_out_weight = weights_of(held_out_weight, n)
+        self.borrowed_awake = layout, weight, held_out_weight
+        self.n_threads, self.is_whole = run.c.n_threads, False
+        cdef sx_status status
+        with nogil:
+            status = sx_wake_booster(&run.c, &self.c)
+        run.check(status)
+        self.is_whole = True
 
     @property
     def total_weight(self):
@@ -233,13 +264,13 @@ cdef class CompiledBooster:
 
     def scores(self, rows):
         """Return the present scores of these rows, with a column for each score."""
-        self.check_whole()
+        self.check_whole(True)
         cdef sx_boosted_rows *scored = &self.c.rows
         return np.asarray(<double[:scored.n_scores, :scored.n_rows]>scored.scores).take(rows, 1).T
 
     def export(self, ptrdiff_t n_trees):
         """Return the arrays of the first trees, and the weights and gains of their nodes."""
-        self.check_whole()
+        self.check_whole(True)
         return export_record(&self.c.record, n_trees)
 
 

@@ -1,8 +1,9 @@
 """AutoBoosting's fold models: their columns, their common stop, and their average."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,16 +16,18 @@ from separatrix._base.numerics.category_encoder import EncoderFit
 from separatrix._base.results.table import Table
 from separatrix._base.support.job import Job
 from separatrix._base.support.types import Floats
+from separatrix._core.boosting import Layout
 from separatrix._core.nodes import LEAF, SUBSET
 from separatrix._core.runtime import Run
 from separatrix.ensembles.auto_recipe import MOST_SUBSET_LEVELS, STRIDE, Recipe
-from separatrix.ensembles.binning import Binner
+from separatrix.ensembles.binning import Binned, Binner
 from separatrix.ensembles.booster import BoostedTrees
 from separatrix.ensembles.contrasts import choose_contrasts
 from separatrix.ensembles.derived_columns import DerivedColumns, recurring_parts
 from separatrix.ensembles.monotone import levels_to_bin
 from separatrix.ensembles.rounds import (
     GrowingBooster,
+    Plan,
     Rows,
     boost,
     column_gains,
@@ -39,6 +42,8 @@ _LONGER = 1.15
 _PATIENCE = 30
 # A fall in the held-out loss counts only if it is this share of the constant rule's loss.
 _LEAST_FALL = 1e-4
+# So many rows keep all threads busy on one fold, and the others can rest meanwhile.
+_LEAST_ROWS_FOR_TURNS = 200_000
 
 
 class BinnedTable:
@@ -88,22 +93,57 @@ class BinnedTable:
         self, folds: Sequence[Fold | None], rng: np.random.Generator
     ) -> list[GrowingBooster]:
         """Return a booster for each fold; for None, one that learns from all rows."""
-        data, run, n, boosters = self._data, self._run, len(folds), []
-        common = lay_out(run, self._shared, data.n_rows, n) if n > 1 else None
-        for fold in folds:
-            rows = Rows.of(data, np.ones(data.n_classes), fold)
-            shares = self._encoding.share_columns(rng, rows.weight)
-            own = self._binner.columns(shares, np.zeros(self._encoding.n_shares, np.int32))
+        data, run, n = self._data, self._run, len(folds)
+        # Encoding takes much memory for a moment, so it ends before any booster takes its own.
+        drawn = [self._draw(fold, rng) for fold in folds]
+        take_turns = n > 1 and data.n_rows >= _LEAST_ROWS_FOR_TURNS
+        arrange: Callable[..., Layout] = partial(lay_out, run, n_rows=data.n_rows, n_boosters=n)
+        if take_turns:
+            arrange = partial(Layout, run, n_threads=run.n_threads, tall=True)
+        common = arrange(self._shared) if n > 1 else None
+
+        def layout_with(own: Binned) -> Layout:
             if common is None:  # laid out as one, so that threads can share the columns
-                layout = lay_out(run, self._shared + own, data.n_rows, n)
+                return arrange(self._shared + own)
+            return arrange(own, after=common) if own else common
+
+        boosters: list[GrowingBooster] = []
+        for fold, (own, plan) in zip(folds, drawn, strict=True):
+            rows = partial(Rows.of, data, np.ones(data.n_classes), fold)
+            if take_turns:
+                boosters.append(_RestingBooster(run, partial(layout_with, own), rows, plan))
             else:
-                layout = lay_out(run, own, data.n_rows, n, common) if own else common
-            seed = int(rng.integers(2**63))
-            plan = self.recipe.plan(
-                self._n_searched, self.row_weight, seed=seed, monotone=self._monotone
-            )
-            boosters.append(GrowingBooster(run, layout, rows, plan))
+                boosters.append(GrowingBooster(run, layout_with(own), rows(), plan))
         return boosters
+
+    def _draw(self, fold: Fold | None, rng: np.random.Generator) -> tuple[Binned, Plan]:
+        """Return a booster's own columns, and its plan."""
+        weight = Rows.of(self._data, np.ones(self._data.n_classes), fold).weight
+        shares = self._encoding.share_columns(rng, weight)
+        own = self._binner.columns(shares, np.zeros(self._encoding.n_shares, np.int32))
+        seed = int(rng.integers(2**63))
+        return own, self.recipe.plan(
+            self._n_searched, self.row_weight, seed=seed, monotone=self._monotone
+        )
+
+
+class _RestingBooster(GrowingBooster):
+    """Between its turns it has no weights, layout or histograms, which are most of its memory."""
+
+    def __init__(
+        self, run: Run, layout: Callable[[], Layout], rows: Callable[[], Rows], plan: Plan
+    ) -> None:
+        super().__init__(run, layout(), rows(), plan)
+        self._make_layout, self._make_rows = layout, rows
+        self.rest()
+
+    def rest(self) -> None:
+        self.compiled.rest()
+        del self.rows
+
+    def wake(self, run: Run) -> None:
+        self.rows = rows = self._make_rows()
+        self.compiled.wake(run, self._make_layout(), rows.unless_equal(), rows.held_out)
 
 
 class Fit(NamedTuple):
@@ -168,9 +208,20 @@ def boost_all_rows(table: BinnedTable, n_rounds: int, rng: np.random.Generator, 
 def _add_stride(
     boosters: Sequence[GrowingBooster], recipe: Recipe, done: int, run: Run
 ) -> tuple[Floats, Floats]:
+    def add_to(some: Sequence[GrowingBooster]) -> tuple[Floats, Floats]:
+        for booster in some:
+            booster.compiled.steer(*recipe.step_and_size(done))
+        return boost(some, STRIDE, run)
+
+    turns = []
     for booster in boosters:
-        booster.compiled.steer(*recipe.step_and_size(done))
-    return boost(boosters, STRIDE, run)
+        if not isinstance(booster, _RestingBooster):
+            return add_to(boosters)
+        booster.wake(run)
+        turns.append(add_to([booster]))
+        booster.rest()
+    train, held_out = np.hstack(turns)
+    return train, held_out
 
 
 def _first_rounds(booster: GrowingBooster, n_rounds: int, table: BinnedTable) -> Fit:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from separatrix._base.data.training import Data
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.notices import warn
-from separatrix._base.support.types import Codes, Floats, Indices, Matrix
+from separatrix._base.support.types import Floats, Indices, Matrix
 
 _MOST_SHARES = 12
 # In rows: the least and the most that the overall share weighs in a cell's own.
@@ -28,7 +29,7 @@ class Term:
     columns: tuple[int, ...]
     n_levels: tuple[int, ...]
     keys: NDArray[np.int64]  # of the cells that have rows, ascending
-    cells: Codes  # of each row, as a position in `keys`
+    cells: NDArray[np.unsignedinteger[Any]]  # of each row, as a position in `keys`
     smoothing: float = _SMOOTHING[1]
 
 
@@ -117,7 +118,9 @@ def _term(data: Data, columns: tuple[int, ...]) -> Term:
     else:
         occurs = np.bincount(keys) > 0
         keys, cells = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[keys]
-    return Term(columns, n_levels, keys.astype(np.int64), cells.astype(np.int32))
+    return Term(
+        columns, n_levels, keys.astype(np.int64), cells.astype(np.min_scalar_type(len(keys)))
+    )
 
 
 @dataclass(frozen=True, eq=False)
