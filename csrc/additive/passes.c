@@ -42,9 +42,11 @@ static void add_likelihood(const void *data, ptrdiff_t first, ptrdiff_t n_rows, 
     fitted_tile tile;
     fit_tile(job, first, n_rows, scratch, &tile);
     sums[deviance_position(job)] += tile.deviance;
-    job->kernels->add_rows(&tile.runs, tile.residual, sums);
     if (job->with_information)
-        job->kernels->add_products(&tile.runs, tile.hessian, sums + job->width, job->width);
+        job->kernels->add_products(&tile.runs, tile.residual, tile.hessian, sums, sums + job->width,
+                                   job->width);
+    else
+        job->kernels->add_rows(&tile.runs, tile.residual, sums);
 }
 
 sx_status sx_additive_likelihood(sx_run *run, const sx_additive_rows *rows, const double *coef,

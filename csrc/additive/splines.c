@@ -3,6 +3,8 @@
 #include "simd/binomial.h"
 
 enum { LANES = SX_F64_LANES, ROWS = SX_TILE_ROWS };
+/* A term has some 12 rows of the square, which at this width take 32 KB. */
+enum { CACHED_WIDTHS = 340 };
 
 static const double LARGEST_INPUT = 1e100;
 
@@ -67,8 +69,12 @@ static void add_linear(const sx_basis *basis, const sx_matrix *x, ptrdiff_t firs
         }
         double u[ROWS];
         read_column(basis, j++, x, first_row, rows->n_rows, u);
-        for (ptrdiff_t i = 0; i < rows->n_rows; i++)
-            if (u[i] != 0) put(rows, i, j, u[i]);
+        if (j < 4) /* every row has the first run, and a test for 0 is often guessed wrong */
+            for (ptrdiff_t i = 0; i < rows->n_rows; i++)
+                rows->values[4 * i * rows->n_slots + j] = u[i];
+        else
+            for (ptrdiff_t i = 0; i < rows->n_rows; i++)
+                if (u[i] != 0) put(rows, i, j, u[i]);
     }
 }
 
@@ -142,57 +148,64 @@ static void add_rows(const sx_runs *rows, const double *factors, double *sums) {
     }
 }
 
-/* The next two take the k-th run of every row in turn, against the runs from it on. As a rule these
- * are runs of one term, so a few rows of the square stay in cache. */
+/* The next two take a few runs of every row in turn, each against the runs from it on. As a rule
+ * the k-th runs are of one term, so only some strips of the square need be in cache. With as many
+ * as fit there, one row's sums need not wait for the last row's to be stored. */
+static ptrdiff_t runs_per_sweep(ptrdiff_t width) { return sx_max(1, CACHED_WIDTHS / width); }
 
-static void add_products(const sx_runs *rows, const double *factors, double *half,
-                         ptrdiff_t width) {
+static ptrdiff_t most_runs(const sx_runs *rows) {
+    ptrdiff_t most = 0;
+    for (ptrdiff_t i = 0; i < rows->n_rows; i++) most = sx_max(most, rows->count[i]);
+    return most;
+}
+
+static void add_products(const sx_runs *rows, const double *residual, const double *hessian,
+                         double *sums, double *half, ptrdiff_t width) {
     const double *values = rows->values;
     const int32_t *first = rows->first;
-    bool more = true;
-    for (ptrdiff_t k = 0; more; k++) {
-        more = false;
-        for (ptrdiff_t i = 0; i < rows->n_rows; i++) {
-            ptrdiff_t own = i * rows->n_slots + k, end = own - k + rows->count[i];
-            if (own >= end) continue;
-            more = true;
-            double *strip = half + first[own] * width;
-            four left = factors[i] * FOUR(values + 4 * own), right = FOUR(values + 4 * own) / 2;
-            for (ptrdiff_t slot = own;;) {
-                double *to = strip + first[slot];
-                for (int r = 0; r < 4; r++) FOUR(to + r * width) += left[r] * right;
-                if (++slot == end) break;
-                right = FOUR(values + 4 * slot);
+    ptrdiff_t step = runs_per_sweep(width), n_rows = rows->n_rows, n_slots = rows->n_slots;
+    for (ptrdiff_t k = 0, most = most_runs(rows); k < most; k += step)
+        for (ptrdiff_t i = 0; i < n_rows; i++) {
+            ptrdiff_t own = i * n_slots + k, end = own - k + rows->count[i];
+            for (ptrdiff_t stop = sx_min(own + step, end); own < stop; own++) {
+                double *strip = half + first[own] * width;
+                four run = FOUR(values + 4 * own), left = hessian[i] * run, right = run / 2;
+                FOUR(sums + first[own]) += residual[i] * run;
+                for (ptrdiff_t slot = own;;) {
+                    double *to = strip + first[slot];
+                    for (int r = 0; r < 4; r++) FOUR(to + r * width) += left[r] * right;
+                    if (++slot == end) break;
+                    right = FOUR(values + 4 * slot);
+                }
             }
         }
+}
+
+/* A run's part of its row's quadratic form, halved. The row's runs end at `end`. */
+SX_INLINE four part_of_form(const sx_runs *rows, ptrdiff_t own, ptrdiff_t end,
+                            const double *symmetric, ptrdiff_t width) {
+    const double *strip = symmetric + rows->first[own] * width, *left = rows->values + 4 * own;
+    four sums[4] = {{0}}, right = FOUR(left) / 2;
+    for (ptrdiff_t slot = own;;) {
+        const double *from = strip + rows->first[slot];
+        for (int r = 0; r < 4; r++) sums[r] += FOUR(from + r * width) * right;
+        if (++slot == end) break;
+        right = FOUR(rows->values + 4 * slot);
     }
+    return left[0] * sums[0] + left[1] * sums[1] + left[2] * sums[2] + left[3] * sums[3];
 }
 
 static void quadratic_forms(const sx_runs *rows, const double *symmetric, ptrdiff_t width,
                             double *forms) {
-    const double *values = rows->values;
-    const int32_t *first = rows->first;
     memset(forms, 0, ROWS * sizeof *forms);
-    bool more = true;
-    for (ptrdiff_t k = 0; more; k++) {
-        more = false;
+    for (ptrdiff_t k = 0, most = most_runs(rows), step = runs_per_sweep(width); k < most; k += step)
         for (ptrdiff_t i = 0; i < rows->n_rows; i++) {
             ptrdiff_t own = i * rows->n_slots + k, end = own - k + rows->count[i];
-            if (own >= end) continue;
-            more = true;
-            const double *strip = symmetric + first[own] * width, *left = values + 4 * own;
-            four sums[4] = {{0}}, right = FOUR(left) / 2;
-            for (ptrdiff_t slot = own;;) {
-                const double *from = strip + first[slot];
-                for (int r = 0; r < 4; r++) sums[r] += FOUR(from + r * width) * right;
-                if (++slot == end) break;
-                right = FOUR(values + 4 * slot);
-            }
-            four all =
-                left[0] * sums[0] + left[1] * sums[1] + left[2] * sums[2] + left[3] * sums[3];
+            four all = {0};
+            for (ptrdiff_t stop = sx_min(own + step, end); own < stop; own++)
+                all += part_of_form(rows, own, end, symmetric, width);
             forms[i] += 2 * TOTAL(all);
         }
-    }
 }
 
 const sx_spline_kernels SX_AT_LEVEL(sx_spline_kernels) = {

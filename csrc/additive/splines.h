@@ -30,8 +30,10 @@ typedef struct {
                             double *residual, double *hessian, double *third);
     /* sums += the sum of factors[i] row i */
     void (*add_rows)(const sx_runs *rows, const double *factors, double *sums);
-    /* half + half' gains the sum of factors[i] (row i)' (row i) */
-    void (*add_products)(const sx_runs *rows, const double *factors, double *half, ptrdiff_t width);
+    /* `add_rows` of the residuals, while half + half' gains the sum of hessian[i] (row i)' (row i)
+     */
+    void (*add_products)(const sx_runs *rows, const double *residual, const double *hessian,
+                         double *sums, double *half, ptrdiff_t width);
     /* forms[i] = (row i) symmetric (row i)' */
     void (*quadratic_forms)(const sx_runs *rows, const double *symmetric, ptrdiff_t width,
                             double *forms);
