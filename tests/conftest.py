@@ -25,6 +25,16 @@ def default():
     return sx.datasets.load_default()
 
 
+@pytest.fixture(scope="session")
+def two_workers():
+    """Separate processes on the loopback address. They are slow to start, so tests share them."""
+    from distributed import LocalCluster
+
+    settings = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
+    with LocalCluster(**settings, host="127.0.0.1", dashboard_address="127.0.0.1:0") as workers:
+        yield workers
+
+
 @pytest.fixture
 def heeding_ctrl_c():
     """A process that a shell starts in the background ignores it."""

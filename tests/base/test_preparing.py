@@ -42,7 +42,7 @@ def test_weights_that_sum_to_one_give_the_ordinary_variance():
 
 def test_numbers_get_the_median_and_categories_a_level():
     X = {"n": [1, None, 9, 2], "gappy": ["a", None, "b", "a"], "whole": ["u", "v", "u", "v"]}
-    data, fill = impute(read(X, 4))
+    data, fill, _ = impute(read(X, 4))
     assert_array_equal(fill, [2, 2, UNSEEN])
     assert_array_equal(data.X[1], [2, 2, 1])
     assert data.schema.level_names(1) == ["a", "b", "(missing)"]
@@ -50,7 +50,7 @@ def test_numbers_get_the_median_and_categories_a_level():
 
 def test_sparse_and_dense_columns_get_one_median():
     X = np.array([[0, 3, np.nan], [0, np.nan, 0], [5, 4, 2], [0, 8, np.nan], [np.nan, 0, 0]])
-    sparse, fill = impute(read(scipy.sparse.csr_array(X), 5, keep_sparse=True))
+    sparse, fill, _ = impute(read(scipy.sparse.csr_array(X), 5, keep_sparse=True))
     assert_array_equal(fill, np.nanmedian(X, axis=0))
     assert_array_equal(sparse.X.toarray(), impute(read(X, 5))[0].X)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from separatrix._base.data.alignment import check_aligned
 from separatrix._base.data.labels import distinct_values, read_labels, read_vector
-from separatrix._base.data.schema import learn_schema
+from separatrix._base.data.learning import learn_schema
 from separatrix._base.data.sources import open_table
 from separatrix._base.data.suspicions import Finding, look_alikes
 from separatrix._base.data.training import Data, check_shape, check_two_classes

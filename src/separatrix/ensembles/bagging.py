@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from separatrix._base.data.training import Data, Encoded
-from separatrix._base.numerics.missing import describe_imputed, impute
+from separatrix._base.numerics.missing import impute
 from separatrix._base.protocol.estimator import Classifier
 from separatrix._base.protocol.fitting import has_proba, which_are_ours
 from separatrix._base.protocol.foreign import EncodedWithTable, in_training_order, indexable
@@ -147,7 +147,7 @@ class Bagging(OutOfBag, Wrapper):
             name.rpartition("__")[2] == "missing" and settings[name] == "impute"
             for name in settings
         ):
-            self.imputed_ = describe_imputed(data, impute(data)[1])
+            self.imputed_ = impute(data)[2]
         job.expect(n_members, "models")
         bootstrap = Bootstrap.of(data, seed)
         shared = self.estimator, data, bootstrap, self._voting_

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from support.files import reference
 
-from separatrix._base.data.schema import learn_schema
+from separatrix._base.data.learning import learn_schema
 from separatrix._base.data.sources import open_table
 from separatrix._core.runtime import Run
 from separatrix.linear.formula.expressions import Rows

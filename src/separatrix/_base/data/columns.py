@@ -59,14 +59,19 @@ def read_array(name: str, array: Array) -> Column:
 
 def read_objects(name: str, cells: Sequence[Any]) -> Column:
     """Let the cells' types decide: any text makes the column a category."""
-    distinct, codes = factorize(name, cells)
+    column = read_distinct(name, *factorize(name, cells))
+    return replace(column, cells=lambda: cells) if column.kind == "number" else column
+
+
+def read_distinct(name: str, distinct: list[Any], codes: Codes) -> Column:
+    """`read_objects` for cells that are factorized already."""
     present = [value for value in distinct if not is_missing(value)]
     if present and all(map(is_time, present)):
         seconds = _per_row(map(object_seconds, present), distinct, codes)
         zone = getattr(present[0], "tzinfo", None)
         return Column(seconds, kind_of_time(present[0]), zone=zone and str(zone))
     if all(map(is_number, present)):
-        return Column(_per_row(map(float, present), distinct, codes), cells=lambda: cells)
+        return Column(_per_row(map(float, present), distinct, codes))
     for value in present:
         if not isinstance(value, (str, bytes, bool, np.bool_, Real, Decimal, *TIME_TYPES)):
             raise _not_a_cell(name, value)
@@ -111,16 +116,18 @@ def as_level(value: Any) -> Level:
     return value if type(value) in (bool, int, float) else str(value)
 
 
+def sorted_levels(occurring: set[Level], order: Sequence[Level] | None) -> tuple[Level, ...]:
+    if order is None:
+        return tuple(sorted(occurring, key=lambda level: (isinstance(level, str), level)))
+    return tuple(level for level in order if level in occurring)
+
+
 def _category(distinct: list[Any], codes: Codes, order: Sequence[Level] | None) -> Column:
     present = [as_level(value) for value in distinct if not is_missing(value)]
-    occurring = set(present)
-    if order is None:
-        levels = sorted(occurring, key=lambda level: (isinstance(level, str), level))
-    else:
-        levels = [level for level in order if level in occurring]
+    levels = sorted_levels(set(present), order)
     position = {level: float(code) for code, level in enumerate(levels)}
     values = _per_row((position[level] for level in present), distinct, codes)
-    return Column(values, "category", tuple(levels))
+    return Column(values, "category", levels)
 
 
 def _per_row(of_present: Iterable[float], distinct: list[Any], codes: Codes) -> Floats:

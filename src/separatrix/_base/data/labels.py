@@ -120,6 +120,14 @@ def order_if_unsorted(declared: tuple[Any, ...], classes: Array) -> list[Any]:
 
 def read_weights(sample_weight: VectorLike | None, n_rows: int) -> Floats:
     """Return a fresh array of weights: finite, not negative and not all zero."""
+    weight = read_some_weights(sample_weight, n_rows)
+    if sample_weight is not None:
+        check_largest_weight(weight.max(initial=0), int(np.argmax(weight)) if n_rows else 0)
+    return weight
+
+
+def read_some_weights(sample_weight: VectorLike | None, n_rows: int) -> Floats:
+    """`read_weights` for a part of the rows, in which all may be zero."""
     if sample_weight is None:
         return np.ones(n_rows)
     if is_number(sample_weight):
@@ -134,14 +142,17 @@ def read_weights(sample_weight: VectorLike | None, n_rows: int) -> Floats:
         raise ValueError(
             f"sample_weight is negative, {weight[row]}, in row {row}. Weights are counts."
         )
-    if not weight.any():
-        raise ValueError("sample_weight is zero in every row, from row 0 on. Give some row weight.")
-    if not limits.MIN_WEIGHT <= weight.max() <= limits.MAX_WEIGHT:
-        raise ValueError(
-            f"The largest sample_weight is {weight.max():g}, in row {np.argmax(weight)}. Rescale "
-            f"the weights so that it lies between {limits.MIN_WEIGHT:g} and {limits.MAX_WEIGHT:g}."
-        )
     return weight
+
+
+def check_largest_weight(largest: float, row: int) -> None:
+    if largest == 0:
+        raise ValueError("sample_weight is zero in every row, from row 0 on. Give some row weight.")
+    if not limits.MIN_WEIGHT <= largest <= limits.MAX_WEIGHT:
+        raise ValueError(
+            f"The largest sample_weight is {largest:g}, in row {row}. Rescale the weights so that "
+            f"it lies between {limits.MIN_WEIGHT:g} and {limits.MAX_WEIGHT:g}."
+        )
 
 
 def _as_array(name: str, vector: VectorLike) -> Array:

@@ -12,21 +12,19 @@ import numpy as np
 from separatrix._base.data.columns import Column, Kind, factorize, is_number, read_categorical
 from separatrix._base.data.records import Record
 from separatrix._base.data.sources import Source, as_float_matrix, blank_columns, default_name
-from separatrix._base.data.split_matrix import SplitMatrix, is_readable
-from separatrix._base.data.suspicions import inspect_category
 from separatrix._base.data.times import TimeKind, format_time
 from separatrix._base.results.stored import Stored, require
 from separatrix._base.support import limits
 from separatrix._base.support.exceptions import DataConversionWarning, UnseenLevelWarning
 from separatrix._base.support.notices import listing, warn
-from separatrix._base.support.types import Array, Floats, Level, Matrix
+from separatrix._base.support.types import Floats, Level, Matrix
 
 # The code of a level that training did not have. Tree models get NaN instead.
 UNSEEN = -1.0
 _ABSENT = object()
 _VAST = 1e300
 
-_PLURAL: dict[Kind, str] = {
+PLURAL: dict[Kind, str] = {
     "number": "numbers",
     "category": "categories",
     "date": "dates or timestamps",
@@ -131,7 +129,7 @@ class Schema(Stored):
                 blank_columns(source.numbers, self.ignored), keep_sparse, in_place
             )
         positions = self.positions_in(source, owner)
-        X = _empty_matrix(source.shape[0], self.n_columns)
+        X = empty_matrix(source.shape[0], self.n_columns)
         for j, position in enumerate(positions):
             if position < 0:
                 X[:, j] = 0
@@ -177,9 +175,9 @@ class Schema(Stored):
         X = np.array(X, order="K")
         for j, levels in origin.levels.items():
             if j in self.levels:
-                X[:, j] = _translate(X[:, j], levels, self.levels[j], unseen)
+                X[:, j] = translate(X[:, j], levels, self.levels[j], unseen)
             elif j in self.ranked:
-                X[:, j] = _translate(X[:, j], levels, self.ranked[j], np.nan)
+                X[:, j] = translate(X[:, j], levels, self.ranked[j], np.nan)
             else:
                 X[:, j] = np.nan
         return X
@@ -228,7 +226,7 @@ class Schema(Stored):
         strangers = [level for level in in_use if level not in known]
         changed = kind != "category" and present.any()
         if strangers:
-            change = f"held categories in training, but now holds {_PLURAL[kind]}. It "
+            change = f"held categories in training, but now holds {PLURAL[kind]}. It "
             effect = "treated as missing" if np.isnan(unseen) else "given the average effect"
             warn(
                 f"Column {self.names[j]!r} {change if changed else ''}has the levels "
@@ -238,8 +236,8 @@ class Schema(Stored):
             )
         # Only a frame could have said that its numbers are levels, and 0 and 1 need no saying.
         elif changed and source.library and not isinstance(levels[0], bool):
-            self._warn_of_kind(j, _PLURAL[kind], "They are taken as its levels, not as their codes")
-        return _translate(values, found, levels, unseen)
+            self._warn_of_kind(j, PLURAL[kind], "They are taken as its levels, not as their codes")
+        return translate(values, found, levels, unseen)
 
     def _numbers(self, j: int, column: Column) -> Floats:
         expected = "time" if j in self.times else "number"
@@ -270,13 +268,13 @@ class Schema(Stored):
     def _check_time(self, j: int, column: Column) -> None:
         zones = {self.zones.get(j), column.zone}
         if column.kind != self.time_kinds[j]:
-            self._warn_of_kind(j, _PLURAL[column.kind], "Both are taken as seconds")
+            self._warn_of_kind(j, PLURAL[column.kind], "Both are taken as seconds")
         elif None in zones and zones - {None, "UTC"}:
             found = f"ones in the zone {column.zone}" if column.zone else "ones without a zone"
             self._warn_of_kind(j, found, "Times without a zone are taken as UTC")
 
     def _warn_of_kind(self, j: int, found: str, effect: str) -> None:
-        held = "times" if j in self.times and j not in self.time_kinds else _PLURAL[self.kind(j)]
+        held = "times" if j in self.times and j not in self.time_kinds else PLURAL[self.kind(j)]
         zone = f" in the zone {self.zones[j]}" if j in self.zones else ""
         warn(
             f"Column {self.name(j)!r} held {held}{zone} in training, but now holds {found}. "
@@ -310,63 +308,7 @@ class Schema(Stored):
             require(0 < len(set(levels)) == len(levels), "a category's levels are not distinct")
 
 
-def learn_schema(
-    source: Source, keep_sparse: bool, limit_levels: bool = True, in_place: bool = False
-) -> tuple[Schema, Matrix]:
-    """Read a training table; with `in_place`, into a `SplitMatrix` rather than a copy."""
-    n_rows, n_columns = source.shape
-    if source.numbers is not None:
-        return Schema(n_columns, None, {}), as_float_matrix(source.numbers, keep_sparse, in_place)
-    names = None if source.names is None else tuple(map(str, source.names))
-    X = _empty_matrix(n_rows, 0 if in_place else n_columns)
-    parts = []
-    levels, declared, ordered, zones = {}, {}, [], {}
-    times: dict[int, TimeKind] = {}
-    for j in range(n_columns):
-        column = source.column(j)
-        if in_place:
-            parts.append(_compact(column)[:, np.newaxis])
-        else:
-            X[:, j] = column.values
-        if column.kind == "category":
-            name = names[j] if names else default_name(j)
-            if finding := inspect_category(name, column, source.library):
-                source.findings.append(finding)
-                finding.warn()
-            if limit_levels:
-                _check_levels(name, column)
-            levels[j] = column.levels
-            if column.declared:
-                declared[j] = tuple(dict.fromkeys(column.declared))
-                ordered += [j] * column.ordered
-        elif column.kind != "number":
-            times[j] = column.kind
-            if column.zone:
-                zones[j] = column.zone
-    schema = Schema(n_columns, names, levels, tuple(times), times, zones, declared, tuple(ordered))
-    return schema.without_unused_levels(SplitMatrix(parts, n_rows) if in_place else X)
-
-
-def _compact(column: Column) -> Array:
-    """Return the caller's own numbers, or else the values in the least type that holds them."""
-    if column.stored is not None and is_readable(column.stored):
-        return column.stored
-    if column.kind != "category" or len(column.levels) > limits.MAX_LEVELS:
-        return np.require(column.values, requirements="A")
-    if np.isnan(column.values).any():
-        return column.values.astype(np.float32)
-    return column.values.astype(np.min_scalar_type(len(column.levels)))
-
-
-def _check_levels(name: str, column: Column) -> None:
-    if len(column.levels) > limits.MAX_LEVELS:
-        raise ValueError(
-            f"Column {name!r} has {len(column.levels):,} levels, past the limit of "
-            f"{limits.MAX_LEVELS:,}. Drop it if it is an identifier, or else group its levels."
-        )
-
-
-def _empty_matrix(n_rows: int, n_columns: int) -> Floats:
+def empty_matrix(n_rows: int, n_columns: int) -> Floats:
     limits.check_cells("X as float64", n_rows, n_columns, "Use fewer rows or columns.")
     return np.empty((n_rows, n_columns), order="F")
 
@@ -383,7 +325,7 @@ def _as_category(name: str, column: Column) -> Column:
     return Column(values, "category", tuple(numbers.tolist()))
 
 
-def _translate(
+def translate(
     codes: Floats, found: tuple[Level, ...], known: tuple[Level, ...], unseen: float
 ) -> Floats:
     position = {level: float(code) for code, level in enumerate(known)}

@@ -15,8 +15,10 @@ from separatrix._base.data.columns import (
     factorize,
     read_array,
     read_categorical,
+    read_distinct,
     read_objects,
 )
+from separatrix._base.data.dask_tables import gathered, is_dask
 from separatrix._base.data.records import Record, as_records, cells_of, keys_of
 from separatrix._base.data.split_matrix import SplitMatrix, is_readable
 from separatrix._base.data.suspicions import Finding
@@ -39,6 +41,10 @@ class Source:
     library: str = ""  # of a frame
     findings: list[Finding] = field(default_factory=list)  # what `learn_schema` warned of
 
+    @property
+    def text_names(self) -> tuple[str, ...] | None:
+        return None if self.names is None else tuple(map(str, self.names))
+
 
 def default_name(position: int) -> str:
     return f"x{position}"
@@ -57,6 +63,8 @@ def open_table(X: TableLike) -> Source:
         return _open_sparse(X)
     if isinstance(X, Source):
         return X
+    if is_dask(X):
+        return open_table(gathered(X, "this needs all rows at once"))
     if records := as_records(X):
         return _open_records(records)
     if isinstance(X, Mapping):
@@ -137,6 +145,9 @@ def _read_series(series: Any) -> Column:
         return read_categorical(*_factorize_categorical(series), *declared_levels(series))
     if dtype in (nw.Datetime, nw.Duration):
         return replace(read_array(name, series.to_numpy()), zone=getattr(dtype, "time_zone", None))
+    if hasattr(getattr(native := series.to_native(), "dtype", None), "storage"):  # pandas' text
+        codes, texts = native.factorize(use_na_sentinel=False)
+        return read_distinct(name, texts.tolist(), codes)
     return read_objects(name, series.to_list())
 
 

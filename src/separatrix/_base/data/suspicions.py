@@ -11,6 +11,7 @@ import numpy as np
 from separatrix._base.data.columns import Column
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.notices import listing, warn
+from separatrix._base.support.types import Indices
 
 # As people write them: 1,5  1 234.5  $12  (3.5)  45%  1e-3
 _WRITTEN_NUMBER = re.compile(
@@ -57,12 +58,17 @@ class Finding(NamedTuple):
         warn(str(self), SuspiciousDataWarning)
 
 
-def inspect_category(name: str, column: Column, library: str) -> Finding | None:
-    """Return the first thing that is doubtful, with advice for the frame's `library`."""
-    if not column.categorical and (misread := _misread(name, column, library)):
+def inspect_category(
+    name: str, column: Column, library: str, n_present: int = 0, origin: Indices | None = None
+) -> Finding | None:
+    """Return the first thing that is doubtful, with advice for the frame's `library`.
+
+    The column may hold only the rows `origin` of `n_present`, among them each level's first.
+    """
+    if not column.categorical and (misread := _misread(name, column, library, origin)):
         return misread
-    n_present = np.count_nonzero(~np.isnan(column.values))
-    if looks_like_identifier(len(column.levels), int(n_present)):
+    n_present = n_present or int(np.count_nonzero(~np.isnan(column.values)))
+    if looks_like_identifier(len(column.levels), n_present):
         return Finding(
             name,
             f"has {len(column.levels):,} different values in {n_present:,} rows, so it looks like "
@@ -106,7 +112,7 @@ def _mostly(pattern: re.Pattern[str], levels: Sequence[object]) -> bool:
     return 2 * sum(bool(pattern.fullmatch(text)) for text in short) > len(levels)
 
 
-def _misread(name: str, column: Column, library: str) -> Finding | None:
+def _misread(name: str, column: Column, library: str, origin: Indices | None) -> Finding | None:
     texts = [str(level) for level in column.levels]
     taken = f"so its {len(texts):,} values are taken as categories"
     if looks_like_dates(texts):
@@ -124,6 +130,7 @@ def _misread(name: str, column: Column, library: str) -> Finding | None:
     codes = column.values[rows].astype(np.intp)
     plain = np.array([bool(_PLAIN_NUMBER.fullmatch(text)) for text in texts])[codes]
     first = np.argmin(plain)
+    rows = rows if origin is None else origin[rows]
     found = "is text" if plain[first] else "is not a number"
     return Finding(
         name,

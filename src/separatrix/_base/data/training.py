@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from separatrix._base.data.labels import (
     read_vector,
     read_weights,
 )
-from separatrix._base.data.schema import Schema, learn_schema
+from separatrix._base.data.learning import learn_schema
+from separatrix._base.data.schema import Schema
 from separatrix._base.data.sources import (
     Source,
     as_float_matrix,
@@ -30,6 +31,7 @@ from separatrix._base.data.suspicions import Finding
 from separatrix._base.data.timeline import Timeline
 from separatrix._base.support import limits
 from separatrix._base.support.notices import listing
+from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import (
     Array,
     Codes,
@@ -41,6 +43,9 @@ from separatrix._base.support.types import (
 )
 from separatrix._core.runtime import Run, all_finite
 
+if TYPE_CHECKING:
+    from separatrix._base.data.partitioned import Rows
+
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
@@ -50,8 +55,24 @@ class Encoded:
     schema: Schema
 
 
+class Described:
+    """What is known of training rows as a whole, whether they lie here or in partitions."""
+
+    classes: Array
+    declared_labels: tuple[Any, ...]
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def unsorted_classes(self) -> list[Any]:
+        """The classes in the order that y declares, if that is not the order of `classes`."""
+        return order_if_unsorted(self.declared_labels, self.classes)
+
+
 @dataclass(frozen=True, eq=False)
-class Data:
+class Data(Described):
     """Every row has positive weight, and every class and level has a row.
 
     X may be the caller's own array, in any layout and read-only: never write to it.
@@ -81,8 +102,33 @@ class Data:
         return len(self.y)
 
     @property
-    def n_classes(self) -> int:
-        return len(self.classes)
+    def partitions(self) -> "Partitions[Data]":
+        return Partitions(self)
+
+    @property
+    def has_groups(self) -> bool:
+        return self.groups is not None
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.n_rows if self.unweighted else self.weight.sum())
+
+    @cached_property
+    def class_counts(self) -> Indices:
+        if self.unweighted:
+            return self.class_totals.astype(np.intp)
+        return np.bincount(self.y, minlength=self.n_classes)
+
+    @cached_property
+    def level_totals(self) -> dict[int, Floats]:
+        """By column, the weight of each level's rows."""
+        totals = {}
+        for j, levels in self.schema.levels.items():
+            codes, weight = self.X[:, j], self.weight
+            if not (known := codes >= 0).all():
+                codes, weight = codes[known], weight[known]
+            totals[j] = np.bincount(codes.astype(np.intp), weight, len(levels)).astype(np.float64)
+        return totals
 
     @cached_property
     def class_totals(self) -> Floats:
@@ -94,11 +140,6 @@ class Data:
     @cached_property
     def unweighted(self) -> bool:
         return bool(np.all(self.weight == 1))
-
-    @property
-    def unsorted_classes(self) -> list[Any]:
-        """The classes in the order that y declares, if that is not the order of `classes`."""
-        return order_if_unsorted(self.declared_labels, self.classes)
 
     def with_ranks(self) -> "Data":
         schema, X = self.schema.with_ranks(self.X)
@@ -178,8 +219,8 @@ def read_training_data(
     check_shape(source)
     ignored: tuple[int, ...] = ()
     if unused is not None:
-        names = None if source.names is None else tuple(map(str, source.names))
-        source = blank_source(source, ignored := unused(Schema(source.shape[1], names, {})))
+        ignored = unused(Schema(source.shape[1], source.text_names, {}))
+        source = blank_source(source, ignored)
     n_rows = source.shape[0]
     classes, codes = read_labels(y, n_rows)
     weight = read_weights(sample_weight, n_rows)
@@ -207,11 +248,11 @@ def read_training_data(
         data = replace(data.take(np.flatnonzero(weight)), resampled=False)
     check_two_classes(data)
     if sample_weight is not None:
-        _check_class_shares(data)
+        check_class_shares(data)
     return data
 
 
-def check_two_classes(data: Data) -> None:
+def check_two_classes(data: "Rows") -> None:
     if data.n_classes < 2:
         among = "" if data.n_rows == data.n_given else " among the rows in use"
         raise ValueError(
@@ -247,7 +288,7 @@ def cells_where(X: Matrix, holds: np.ufunc) -> tuple[Indices, Indices]:
     return np.searchsorted(X.indptr, entries, side="right") - 1, X.indices[entries]
 
 
-def _check_class_shares(data: Data) -> None:
+def check_class_shares(data: "Rows") -> None:
     slight = data.class_totals < limits.MIN_CLASS_SHARE * data.class_totals.sum()
     if slight.any():
         raise ValueError(

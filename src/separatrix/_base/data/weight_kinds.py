@@ -5,8 +5,10 @@ from typing import Literal
 import numpy as np
 
 from separatrix._base.data.counts import counts_cells, hash_rows
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.training import Data
 from separatrix._base.support.exceptions import SuspiciousDataWarning
+from separatrix._base.support.job import Job
 from separatrix._base.support.notices import warn
 from separatrix._base.support.types import Array, Codes, Floats, Matrix
 
@@ -19,7 +21,7 @@ _SMALL_TABLE = 100
 _LARGEST_QUIET_MEAN = 10
 
 
-def kind_of_weights(data: Data) -> WeightKind:
+def kind_of_weights(data: Rows) -> WeightKind:
     """Say what the weights look like.
 
     Shares add up to far fewer than the rows, and survey weights to far more. Fractions are not
@@ -27,19 +29,19 @@ def kind_of_weights(data: Data) -> WeightKind:
     """
     if data.unweighted:
         return "counts"
-    mean = float(data.weight.mean())
-    if np.all(data.weight == np.rint(data.weight)):
-        plain = mean <= _LARGEST_PLAIN_COUNT
-        cells = plain or _are_cells(data.X, data.y, data.weight, data.counts_cases)
-        return "counts" if cells else "survey weights"
+    mean = data.total_weight / data.n_rows
+    plain = mean <= _LARGEST_PLAIN_COUNT
+    n_whole, n_counts = data.partitions.total(_verdicts, plain, job=Job(1))
+    if n_whole == len(data.partitions):
+        return "counts" if 2 * n_counts > n_whole else "survey weights"
     if mean < 0.5:
         return "shares"
     return "survey weights" if mean > 2 else "fractions"
 
 
-def describe_weights(data: Data) -> str:
+def describe_weights(data: Rows) -> str:
     """Open a warning about weights that are not counts."""
-    return _describe(data.weight, kind_of_weights(data))
+    return _describe(data.total_weight, data.n_rows, kind_of_weights(data))
 
 
 def warn_of_narrow_intervals(answers: list[Array], y: Codes, weight: Floats) -> None:
@@ -51,15 +53,23 @@ def warn_of_narrow_intervals(answers: list[Array], y: Codes, weight: Floats) -> 
         if plain or _are_cells(np.column_stack(answers).astype(np.float64), y, weight):
             return
     warn(
-        f"{_describe(weight, 'survey weights')}, so the intervals and p-values are far too small. "
-        "Divide the weights by their mean, unless they are counts; the estimates stay the same.",
+        f"{_describe(weight.sum(), len(weight), 'survey weights')}, so the intervals and p-values "
+        "are far too small. Divide the weights by their mean, unless they are counts; the "
+        "estimates stay the same.",
         SuspiciousDataWarning,
     )
 
 
-def _describe(weight: Floats, kind: WeightKind) -> str:
+def _verdicts(part: Data, job: Job, plain: bool) -> tuple[int, int]:
+    """Whether the weights are whole, and whether they are counts."""
+    if np.any(part.weight != np.rint(part.weight)):
+        return 0, 0
+    return 1, int(plain or _are_cells(part.X, part.y, part.weight, part.counts_cases))
+
+
+def _describe(total: float, n_rows: int, kind: WeightKind) -> str:
     return (
-        f"sample_weight adds up to {weight.sum():,.6g} in {len(weight):,} rows, so it looks "
+        f"sample_weight adds up to {total:,.6g} in {n_rows:,} rows, so it looks "
         f"like {kind}, but weights are taken as counts"
     )
 

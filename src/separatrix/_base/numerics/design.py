@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.schema import Schema
 from separatrix._base.data.suspicions import looks_like_identifier
-from separatrix._base.data.training import Data
 from separatrix._base.results.stored import Stored, require, require_array
 from separatrix._base.support import limits
 from separatrix._base.support.types import Floats, Indices, Mask, Matrix
@@ -32,7 +32,7 @@ class Design(Stored):
     @classmethod
     def learn(
         cls,
-        data: Data,
+        data: Rows,
         *,
         baseline: bool,
         references: dict[int, int] | None = None,
@@ -41,7 +41,7 @@ class Design(Stored):
         shares = {}
         for j, levels in data.schema.levels.items():
             _check_levels(data.schema.names[j], len(levels), data.n_rows, most_levels)
-            totals = np.bincount(data.X[:, j].astype(np.intp), data.weight, len(levels))
+            totals = data.level_totals[j]
             shares[j] = totals / totals.sum()
         return cls(data.schema, baseline, shares, references or {})
 

@@ -11,7 +11,9 @@ import numpy as np
 from separatrix._base.data.alignment import check_aligned
 from separatrix._base.data.by_time import ByTime, following
 from separatrix._base.data.class_names import warn_if_by_position, warn_if_labels_differ
+from separatrix._base.data.dask_tables import UnlikePartitions, gathered, is_dask, is_dask_frame
 from separatrix._base.data.labels import distinct_values, read_vector, read_weights
+from separatrix._base.data.partitioned import PartitionedData, Rows, read_partitioned_data
 from separatrix._base.data.records import Record, as_records
 from separatrix._base.data.schema import UNSEEN, Schema
 from separatrix._base.data.sources import as_float_matrix, blank_columns, open_table
@@ -22,7 +24,7 @@ from separatrix._base.data.training import (
     check_values,
     read_training_data,
 )
-from separatrix._base.numerics.missing import describe_imputed, fill_missing, impute, refuse_missing
+from separatrix._base.numerics.missing import fill_missing, impute, refuse_gaps, refuse_missing
 from separatrix._base.protocol.one_fit import answer_from_one_fit, of_one_fit
 from separatrix._base.protocol.routing import Routed
 from separatrix._base.results.stored import State, require, require_array
@@ -111,6 +113,7 @@ class Classifier(Routed):
         X : table
             An array, list of rows, sparse matrix, `Table`, or pandas, polars or Arrow frame. Text,
             categorical and boolean columns are categories. A wrapper takes what its model takes.
+            Some models fit a Dask frame or array partition by partition, without gathering it.
         y : array-like
             One label per row.
         sample_weight : array-like, optional
@@ -119,6 +122,8 @@ class Classifier(Routed):
             A label per row, such as the patient. Every fold and sample keeps a group together.
         """
         with self._job() as job:
+            if is_dask(X):
+                return self._fit_on_dask(X, y, sample_weight, groups, job)
             return self._fit_in_job(self._read(X, y, sample_weight, groups, job), job)
 
     def predict(self, X: TableLike) -> Array:
@@ -210,6 +215,10 @@ class Classifier(Routed):
     def _why_no_margin(self) -> str | None:
         return "use predict_proba." if type(self)._margin is Classifier._margin else None
 
+    def _why_not_by_partition(self) -> str | None:
+        """None if, with its present settings, `_fit` also takes `PartitionedData`."""
+        return f"{type(self).__name__} needs all rows at once"
+
     def _keeps_sparse(self) -> bool:
         """Whether X may reach the model as a ``csr_array``."""
         return False
@@ -224,9 +233,7 @@ class Classifier(Routed):
     def _read(
         self, X: TableLike, y: VectorLike, weight: VectorLike, groups: VectorLike, job: Job
     ) -> Data:
-        layout = {"keep_sparse": self._keeps_sparse(), "in_place": self._reads_in_place}
-        unused = None if vars(self).get("formula") is None else self._unread_columns
-        return read_training_data(X, y, weight, job, groups=groups, unused=unused, **layout)
+        return read_training_data(X, y, weight, job, groups=groups, **self._layout())
 
     # What the package calls.
 
@@ -259,6 +266,29 @@ class Classifier(Routed):
 
     # Private to this class.
 
+    def _layout(self) -> dict[str, Any]:
+        return {
+            "keep_sparse": self._keeps_sparse(),
+            "in_place": self._reads_in_place,
+            "unused": None if vars(self).get("formula") is None else self._unread_columns,
+        }
+
+    def _fit_on_dask(
+        self, X: TableLike, y: VectorLike, weight: VectorLike, groups: VectorLike, job: Job
+    ) -> Self:
+        data: Rows | None = None
+        if X.ndim == 2 and (reason := self._why_not_by_partition()) is None:
+            try:
+                data = read_partitioned_data(X, y, weight, job, groups=groups, **self._layout())
+            except UnlikePartitions:
+                if is_dask_frame(X):
+                    raise
+                reason = "its chunks do not match those of the other arguments, or each other"
+        if data is None:
+            X = gathered(X, reason or "") if X.ndim == 2 else np.empty((0,) * X.ndim)
+            data = self._read(X, y, weight, groups, job)
+        return self._fit_in_job(data, job)
+
     def _unread_columns(self, schema: Schema) -> tuple[int, ...]:
         cv = vars(self).get("cv")
         time = cv._column_among(schema) if isinstance(cv, ByTime) else None
@@ -268,9 +298,11 @@ class Classifier(Routed):
         progress = getattr(self, "progress", False)
         return Job(getattr(self, "n_jobs", None), progress, type(self).__name__)
 
-    def _fit_in_job(self, data: Data, job: Job) -> Self:
-        scratch, data = self._prepare(data)
-        scratch._fit(data, job)
+    def _fit_in_job(self, data: Rows, job: Job) -> Self:
+        scratch, data = self._prepare(data)  # type: ignore[arg-type]
+        if isinstance(data, PartitionedData):
+            data = data.kept()
+        scratch._fit(cast(Data, data), job)  # see `_why_not_by_partition`
         self.__dict__ = vars(scratch)  # one step, so that Ctrl-C cannot leave half of each fit
         return self
 
@@ -284,7 +316,7 @@ class Classifier(Routed):
         vars(scratch).update({k: v for k, v in self._state().items() if not self._is_learned(k)})
         scratch._fill = scratch.imputed_ = None
         weighted = not data.unweighted
-        scratch._rows_and_weight = (data.n_rows, float(data.weight.sum())) if weighted else None
+        scratch._rows_and_weight = (data.n_rows, data.total_weight) if weighted else None
         if declared := data.declared_labels and data.unsorted_classes:
             for name in ("priors", "loss"):
                 warn_if_by_position(name, vars(self).get(name), data.classes, declared)
@@ -294,11 +326,9 @@ class Classifier(Routed):
             data = data.with_ranks()
         if self._missing_values == "setting":
             if check_choice("missing", vars(self)["missing"], ("error", "impute")) == "impute":
-                given = data
-                data, scratch._fill = impute(given)
-                scratch.imputed_ = describe_imputed(given, scratch._fill)
-            elif not data.complete:
-                refuse_missing(data.X, data.schema, type(self).__name__, data.origin)
+                data, scratch._fill, scratch.imputed_ = impute(data)
+            else:
+                refuse_gaps(data, type(self).__name__)
         scratch._schema = data.schema
         scratch.classes_ = data.classes
         scratch.n_features_in_ = data.schema.n_columns

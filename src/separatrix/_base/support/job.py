@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -55,6 +55,10 @@ class Job(Run):
         self._total: int | None = None
         self._unit, self._step = "steps", ""
         self._bar: Any = None
+        self._at_exit: list[Callable[[], object]] = []
+
+    def at_exit(self, callback: Callable[[], object]) -> None:
+        self._at_exit.append(callback)
 
     def expect(self, units: int, name: str) -> None:
         """Say how many more units, such as "trees", `advance` and `sx_advance` will count."""
@@ -88,6 +92,7 @@ class Job(Run):
         if self._bar is None:
             self._bar = _open_bar(self._title, self._total)
         self._bar.total, self._bar.unit = self._total, f" {self._unit}"
+        self._bar.bar_format = None if self._total or self.done else "{desc}: {elapsed}{postfix}"
         if self._step != (self._bar.postfix or ""):
             self._bar.set_postfix_str(self._step)
         self._bar.update(self.done - self._bar.n)
@@ -100,6 +105,8 @@ class Job(Run):
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         current_scope.reset(self._token)
         one_blas_thread.release()
+        for callback in self._at_exit:
+            callback()
         if kind is not None:
             self.scope.cancelled = True  # tasks in other threads may still be running
         elif self._shown and time.monotonic() >= self._show_at:

@@ -1,0 +1,206 @@
+"""Passes over parts that lie on Dask's workers. Dask schedules them, and recomputes lost ones."""
+
+import uuid
+import weakref
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
+
+from separatrix._base.support.job import Job
+from separatrix._base.support.notices import Notice, gather_warnings, warn
+from separatrix._base.support.partitions import Partitions, add
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+Step = tuple[Callable[..., Any], tuple[Any, ...]]
+
+_FAN_IN = 8  # results that one task adds up, and the most that reach the client
+_POLL_SECONDS = 0.1
+# Parts are held if they take this share of the workers' memory: a model may hold a second form.
+_KEPT_SHARE = 0.25
+_KEPT_WITHOUT_CLUSTER = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    """What a task returns. Dask does not look into it, but asks its size to know when to spill."""
+
+    value: Any
+    notices: list[Notice]
+    n_bytes: int | None = None
+
+    def __sizeof__(self) -> int:
+        from dask.sizeof import sizeof
+
+        return self.n_bytes or int(sizeof(self.value))
+
+
+class _Recipe(NamedTuple):
+    """How a part is made: from the result of a task, by steps that run in the task that uses it."""
+
+    key: Hashable
+    steps: tuple[Step, ...] = ()
+
+
+@dataclass(eq=False)
+class _Scheduler:
+    """Whatever Dask would compute with now, for the length of one job."""
+
+    job: Job
+    get: Callable[..., Any]
+    client: Any
+    n_passes: int = 0
+    given: set[Notice] = field(default_factory=set)  # lazy steps repeat theirs in every pass
+    held: weakref.WeakSet[Any] = field(default_factory=weakref.WeakSet)
+
+    @classmethod
+    def current(cls, job: Job) -> "_Scheduler":
+        import dask.base
+        import dask.threaded
+
+        get = dask.base.get_scheduler() or dask.threaded.get  # type: ignore[no-untyped-call]
+        owner = getattr(get, "__self__", None)
+        scheduler = cls(job, get, owner if hasattr(owner, "scheduler_info") else None)
+        # A notebook keeps the traceback of a Ctrl-C, and with it the futures.
+        job.at_exit(lambda: [future.release() for future in list(scheduler.held)])
+        return scheduler
+
+    def start(self, graph: Mapping[Hashable, Any], keys: list[Hashable]) -> list[Any]:
+        """Return the futures of these keys; or without a cluster, their results."""
+        if self.client is None:
+            poll = (None, None, None, lambda *_: self.job.advance(0), None)
+            return list(self.get(graph, keys, num_workers=self.job.n_threads, callbacks=[poll]))
+        futures: list[Any] = self.client.get(graph, keys, sync=False)
+        self.held.update(futures)
+        return futures
+
+    def compute(self, graph: Mapping[Hashable, Any], keys: list[Hashable]) -> list[Any]:
+        self.n_passes += 1
+        self.job.name_step(f"pass {self.n_passes}")
+        outcomes = self.start(graph, keys)
+        if self.client is not None:
+            self._await(outcomes)
+            outcomes = self.client.gather(outcomes)
+        self.job.advance(0)
+        for notice in (notice for outcome in outcomes for notice in outcome.notices):
+            if notice not in self.given:
+                self.given.add(notice)
+                warn(*notice)
+        return [outcome.value for outcome in outcomes]
+
+    def has_room_for(self, n_bytes: int) -> bool:
+        if self.client is None:
+            return n_bytes <= _KEPT_WITHOUT_CLUSTER
+        workers = self.client.scheduler_info()["workers"].values()  # a few, of a large cluster
+        least = min((worker["memory_limit"] or float("inf") for worker in workers), default=0)
+        return bool(n_bytes <= _KEPT_SHARE * least * len(self.client.nthreads()))
+
+    def _await(self, futures: list[Any]) -> None:
+        """Wait in short spells, to draw progress, and only until one of the futures fails."""
+        from distributed import wait
+
+        while not any(future.status == "error" for future in futures):
+            with suppress(TimeoutError):
+                wait(futures, _POLL_SECONDS)
+                return
+            done = sum(future.done() for future in futures) / len(futures)
+            self.job.name_step(f"pass {self.n_passes}, {done:.0%}")
+            self.job.advance(0)
+
+
+class DaskPartitions(Partitions[Part]):
+    is_local = False
+
+    def __init__(
+        self, graph: Mapping[Hashable, Any], recipes: Sequence[_Recipe], scheduler: _Scheduler
+    ) -> None:
+        self._graph, self._recipes, self._scheduler = graph, recipes, scheduler
+
+    @classmethod
+    def of(
+        cls, graph: Mapping[Hashable, Any], keys: Sequence[Hashable], job: Job
+    ) -> "DaskPartitions[Any]":
+        """The parts are the results of these keys. They can be used until `job` ends."""
+        return cls(graph, [_Recipe(key) for key in keys], _Scheduler.current(job))
+
+    def __len__(self) -> int:
+        return len(self._recipes)
+
+    def total(
+        self,
+        function: Callable[..., Result],
+        *arguments: Any,
+        job: Job,
+        combine: Callable[[Result, Result], Result] = add,
+    ) -> Result:
+        # The tree depends on the number of parts alone, so any workers give the same bits.
+        tasks = self.then(function, *arguments)._tasks(function)
+        graph = {**self._graph, **tasks}
+        while len(tasks) > _FAN_IN:
+            keys, name = list(tasks), _task_name("add")
+            groups = [keys[start : start + _FAN_IN] for start in range(0, len(keys), _FAN_IN)]
+            tasks = {(name, k): (partial(_combined, combine), *g) for k, g in enumerate(groups)}
+            graph |= tasks
+        return reduce(combine, self._scheduler.compute(graph, list(tasks)))  # type: ignore[no-any-return]
+
+    def each(self, function: Callable[..., Result], *arguments: Any, job: Job) -> list[Result]:
+        tasks = self.then(function, *arguments)._tasks(function)
+        return self._scheduler.compute({**self._graph, **tasks}, list(tasks))
+
+    def mapped(
+        self, function: Callable[..., Result], *arguments: Any, job: Job
+    ) -> "DaskPartitions[Result]":
+        return self.then(function, *arguments)
+
+    def then(self, function: Callable[..., Result], *arguments: Any) -> "DaskPartitions[Result]":
+        """`mapped`, which here needs no job."""
+        return self.each_with(function, dict.fromkeys(range(len(self)), arguments))
+
+    def each_with(
+        self, function: Callable[..., Result], arguments: Mapping[int, tuple[Any, ...]]
+    ) -> "DaskPartitions[Result]":
+        """`mapped` for the parts at these positions alone, each with arguments of its own."""
+        recipes = [
+            _Recipe(self._recipes[k].key, (*self._recipes[k].steps, (function, own)))
+            for k, own in arguments.items()
+        ]
+        return DaskPartitions(self._graph, recipes, self._scheduler)
+
+    def kept(self, n_bytes: int | None) -> "DaskPartitions[Part]":
+        steps = self._recipes[0].steps
+        if not steps or (n_bytes is not None and not self._scheduler.has_room_for(n_bytes)):
+            return self
+        tasks = self._tasks(steps[-1][0], None if n_bytes is None else n_bytes // len(self))
+        held = self._scheduler.start({**self._graph, **tasks}, list(tasks))
+        graph = dict(zip(tasks, held, strict=True))
+        return DaskPartitions(graph, [_Recipe(key) for key in tasks], self._scheduler)
+
+    def _tasks(self, last: Callable[..., Any], n_bytes: int | None = None) -> dict[Hashable, Any]:
+        """Return a task for each part, named in Dask's dashboard after its last step."""
+        name, scheduler = _task_name(getattr(last, "__name__", "pass")), self._scheduler
+        n_threads = 1 if scheduler.client else max(1, scheduler.job.n_threads // len(self))
+        return {
+            (name, k): (partial(_made, steps, n_threads, n_bytes), key)
+            for k, (key, steps) in enumerate(self._recipes)
+        }
+
+
+def _task_name(name: str) -> str:
+    return f"separatrix_{name.strip('_<>')}-{uuid.uuid4().hex}"
+
+
+def _made(steps: Sequence[Step], n_threads: int, n_bytes: int | None, part: Any) -> _Outcome:
+    earlier: list[Notice] = []
+    if isinstance(part, _Outcome):
+        part, earlier = part.value, part.notices
+    with gather_warnings() as notices, Job(n_threads) as job:
+        for function, arguments in steps:
+            part = function(part, job, *arguments)
+    return _Outcome(part, earlier + notices, n_bytes)
+
+
+def _combined(combine: Callable[[Any, Any], Any], *outcomes: _Outcome) -> _Outcome:
+    notices = dict.fromkeys(notice for outcome in outcomes for notice in outcome.notices)
+    return _Outcome(reduce(combine, (outcome.value for outcome in outcomes)), list(notices))
