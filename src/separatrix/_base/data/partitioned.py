@@ -136,12 +136,14 @@ def read_partitioned_data(
         "ordered_labels": declared[1],
     }
     starts = list(accumulate(whole.lengths, initial=0))
-    own = {k: (starts[k], layout, shared) for k, n_used in enumerate(whole.used) if n_used}
+    used = np.array([[found.get(label, 0) for label in classes.tolist()] for found in whole.used])
+    earlier = used.cumsum(axis=0) - used
+    own = {k: (starts[k], earlier[k], layout, shared) for k in range(len(used)) if used[k].any()}
     columns = whole.columns or {}
     data = PartitionedData(
         partitions=parts.each_with(_encoded, own),
         class_totals=np.array([tallies[label].weight for label in classes.tolist()]),
-        class_counts=np.array([tallies[label].n_used for label in classes.tolist()]),
+        class_counts=used.sum(axis=0),
         level_totals={
             j: np.array([columns[j].tallies[level].weight for level in levels])
             for j, levels in schema.levels.items()
@@ -202,7 +204,12 @@ def _agreed_schema(whole: Survey, ignored: tuple[int, ...]) -> tuple[Schema, tup
 
 
 def _encoded(
-    part: Paired, job: Job, start: int, layout: dict[str, bool], shared: dict[str, Any]
+    part: Paired,
+    job: Job,
+    start: int,
+    earlier: Indices,
+    layout: dict[str, bool],
+    shared: dict[str, Any],
 ) -> Data:
     given, schema = part.tables, shared["schema"]
     source = blank_source(open_table(given["X"]), schema.ignored)
@@ -229,7 +236,7 @@ def _encoded(
         X = X.with_rows(rows) if isinstance(X, SplitMatrix) else X[rows]
         y, weight, origin = y[rows], weight[rows], origin[rows]
         groups = None if groups is None else groups[rows]
-    return Data(X=X, y=y, weight=weight, origin=origin, groups=groups, **shared)
+    return Data(X=X, y=y, weight=weight, origin=origin, groups=groups, earlier=earlier, **shared)
 
 
 def _group_labels(groups: VectorLike) -> Array:

@@ -40,7 +40,7 @@ class Found(NamedTuple):
 @dataclass(frozen=True)
 class Survey:
     lengths: list[int]  # of the partitions
-    used: list[int]  # their rows of positive weight
+    used: list[dict[Any, int]]  # their rows of positive weight, by label
     names: list[Any] | None = None
     n_columns: int = 0
     library: str = ""
@@ -55,7 +55,7 @@ class Survey:
 
 def survey(part: Paired, job: Job, ignored: tuple[int, ...], layout: dict[str, bool]) -> Survey:
     if not part.n_rows:
-        return Survey([0], [0])
+        return Survey([0], [{}])
     given = part.tables
     with in_partition(part.number):
         source = blank_source(open_table(given["X"]), ignored)
@@ -76,14 +76,15 @@ def survey(part: Paired, job: Job, ignored: tuple[int, ...], layout: dict[str, b
         columns[j] = Found(replace(column, levels=()), tallies, part.number)
     declared, ordered = declared_classes(given["y"])
     labels = Column(np.empty(0), "category", declared=declared, ordered=ordered)
+    tallies = _tallies(classes.tolist(), y, weight)
     return Survey(
         lengths=[part.n_rows],
-        used=[int(np.count_nonzero(weight))],
+        used=[{label: tally.n_used for label, tally in tallies.items()}],
         names=source.names,
         n_columns=source.shape[1],
         library=source.library,
         columns=columns,
-        labels=Found(labels, _tallies(classes.tolist(), y, weight), part.number),
+        labels=Found(labels, tallies, part.number),
         label_type=classes.dtype,
         complete=complete,
         unweighted=bool(np.all((weight == 1) | (weight == 0))),

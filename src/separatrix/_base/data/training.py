@@ -96,6 +96,7 @@ class Data(Described):
     resampled: bool = False  # these rows are a fold or sample, whose fit the user will not read
     findings: tuple[Finding, ...] = ()  # what reading the columns warned of
     index: Any = None  # of the user's pandas table, to hold fold labels and times against
+    earlier: Indices | None = None  # of a partition: the rows of each class in those before it
 
     @property
     def n_rows(self) -> int:
