@@ -9,7 +9,7 @@
  * a single band. */
 #ifndef SX_BOOSTING_BANDS_H
 #define SX_BOOSTING_BANDS_H
-#include "boosting/layout.h"
+#include "boosting/column.h"
 
 enum {
     SX_BAND_STEP = 64,
@@ -30,12 +30,12 @@ typedef struct {
     uint32_t *listed;
 } sx_band_share;
 
-struct sx_rare_columns {
+typedef struct {
     ptrdiff_t n_rows, n_columns, n_bands, n_shares;
     const sx_slotted_column *columns;
     sx_band *bands;
     sx_band_share *shares;
-};
+} sx_rare_columns;
 
 /* Whether a column does better in bands than in histograms. */
 bool sx_is_rare(const sx_slotted_column *column, ptrdiff_t n_rows);

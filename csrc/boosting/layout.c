@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "boosting/bands.h"
-
 enum {
     TALL_BLOCKS_PER_THREAD = 3,
     LISTED_SLOTS = 1 << 16,

@@ -4,22 +4,10 @@
  * of their rows: then each row lists only its slots outside that bin. */
 #ifndef SX_BOOSTING_LAYOUT_H
 #define SX_BOOSTING_LAYOUT_H
+#include "boosting/bands.h"
 #include "boosting/histogram.h"
 #include "boosting/partition.h"
 #include "boosting/sparse_bins.h"
-
-typedef struct {
-    const sx_binned_column *source;
-    /* By row; or, of a sparse column, for each of `rows`, while all others are in the commonest. */
-    const uint8_t *bins;
-    const int32_t *rows; /* NULL unless it is sparse */
-    ptrdiff_t n_entries;
-    ptrdiff_t position; /* among the caller's columns */
-    ptrdiff_t n_slots, n_outside_commonest;
-    int commonest;
-    bool is_listed;
-    const uint8_t *slots; /* by bin; the missing one follows the last */
-} sx_slotted_column;
 
 /* Columns [first, last), as a panel or else as lists of slots counted from the group's first. */
 typedef struct {
@@ -27,8 +15,6 @@ typedef struct {
     sx_panel panel;
     sx_slot_lists lists;
 } sx_column_group;
-
-typedef struct sx_rare_columns sx_rare_columns;
 
 /* Threads share tall data by rows. Otherwise each takes a share of the groups, whose histograms
  * then stay in its cache. */
@@ -38,7 +24,7 @@ typedef struct {
     ptrdiff_t n_entries;   /* of its sparse columns */
     bool is_tall;
     sx_slotted_column *columns; /* those that vary and are not rare, in another order */
-    sx_rare_columns *rare;      /* see bands.h; NULL if there are none */
+    sx_rare_columns *rare;      /* NULL if there are none */
     ptrdiff_t n_varying;
     ptrdiff_t *by_position; /* those that vary, in the caller's order; rare column j is ~j */
     ptrdiff_t *first_slots; /* by column; one more entry holds the number of slots */

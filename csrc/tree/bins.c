@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tree/sort.h"
-
 enum { TILE_ROWS = 512, COLUMNS_PER_LINE = 8, ROWS_AHEAD = 16 };
 
 typedef struct {
@@ -95,26 +93,32 @@ static void rank_numbers(const binning_job *job, ptrdiff_t j, const sx_ranked *r
     }
 }
 
-static void bin_numbers(const binning_job *job, ptrdiff_t j, const double *values, sx_ranked *rows,
-                        uint8_t *codes) {
-    sx_binned_column *out = &job->bins->columns[j];
-    sx_ranked *runs = rows + job->room;
-    ptrdiff_t n = sx_sort_column(values, job->bins->x.n_rows, rows, runs);
-    if (job->ranks) rank_numbers(job, j, rows, n);
-    sorted_column column = {rows, runs, find_runs(rows, n, job->weight, runs)};
+void sx_bin_sorted(sx_sorted_values values, const double *weight, int max_bins,
+                   sx_binned_column *out, uint8_t *codes) {
+    const sx_ranked *rows = values.rows, *runs = values.spare;
+    sorted_column column = {rows, runs, find_runs(rows, values.n_sorted, weight, values.spare)};
     light_values light = {0};
-    if (column.n_runs > job->max_bins) light = find_light_values(&column, job->max_bins);
+    if (column.n_runs > max_bins) light = find_light_values(&column, max_bins);
 
-    out->has_missing = n < job->bins->x.n_rows;
-    if (out->has_missing) memset(codes, SX_MISSING_BIN, (size_t)job->bins->x.n_rows);
+    out->has_missing = values.n_sorted < values.n_rows;
+    if (out->has_missing) memset(codes, SX_MISSING_BIN, (size_t)values.n_rows);
     for (ptrdiff_t run = 0, i = 0; run < column.n_runs; out->n_bins++) {
-        int bin = out->n_bins, bins_left = job->max_bins - bin;
+        int bin = out->n_bins, bins_left = max_bins - bin;
         if (column.n_runs - run <= bins_left) light.heavy_from = 0;
         run = bins_left == 1 ? column.n_runs : end_of_bin(&column, run, &light);
         out->lowest[bin] = rows[i].value;
         for (ptrdiff_t end = runs[run - 1].index; i < end; i++) codes[rows[i].index] = (uint8_t)bin;
         out->highest[bin] = rows[i - 1].value;
     }
+}
+
+static void bin_numbers(const binning_job *job, ptrdiff_t j, const double *values, sx_ranked *rows,
+                        uint8_t *codes) {
+    sx_ranked *spare = rows + job->room;
+    ptrdiff_t n_rows = job->bins->x.n_rows, n = sx_sort_column(values, n_rows, rows, spare);
+    if (job->ranks) rank_numbers(job, j, rows, n);
+    sx_bin_sorted((sx_sorted_values){rows, spare, n, n_rows}, job->weight, job->max_bins,
+                  job->bins->columns + j, codes);
 }
 
 static void keep_heaviest_levels(const binning_job *job, ptrdiff_t j, const double *values,

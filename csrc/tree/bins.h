@@ -7,6 +7,7 @@
 #include "runtime/arena.h"
 #include "runtime/matrix.h"
 #include "runtime/run.h"
+#include "tree/sort.h"
 
 enum { SX_MOST_BINS = 255, SX_MISSING_BIN = 255 };
 
@@ -51,6 +52,16 @@ sx_status sx_make_ranked_bins(sx_run *run, const sx_matrix *x, const int32_t *n_
 /* As sx_make_bins, but with no `by_row`, which only the exact builder reads. */
 sx_status sx_bin_columns(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
                          const double *weight, int max_bins, sx_bins *bins);
+
+/* The arguments and the result of sx_sort_column. */
+typedef struct {
+    sx_ranked *rows, *spare;
+    ptrdiff_t n_sorted, n_rows;
+} sx_sorted_values;
+
+/* Bins one column of numbers. `out` comes with no bins, and with room for their extremes. */
+void sx_bin_sorted(sx_sorted_values values, const double *weight, int max_bins,
+                   sx_binned_column *out, uint8_t *codes);
 
 static inline const uint8_t *sx_column_bins(const sx_bins *bins, ptrdiff_t column) {
     return bins->by_column + column * bins->x.n_rows;

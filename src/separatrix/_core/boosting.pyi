@@ -67,8 +67,8 @@ class CompiledBooster:
         self,
         run: Run,
         layout: Layout,
-        weight: NDArray[np.float64] | None,
-        held_out_weight: NDArray[np.float64] | None,
+        weight: _Floats | None,
+        held_out_weight: _Floats | None,
     ) -> None: ...
     def steer(self, learning_rate: float, max_leaves: int) -> None: ...
     def scores(self, rows: NDArray[np.intp]) -> _Floats: ...
