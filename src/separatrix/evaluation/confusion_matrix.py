@@ -7,14 +7,16 @@ import numpy as np
 
 from separatrix._base.data.class_names import warn_if_labels_differ
 from separatrix._base.data.labels import distinct_values, read_vector
-from separatrix._base.data.weight_kinds import warn_of_narrow_intervals
+from separatrix._base.data.weight_kinds import Answered, warn_of_narrow_intervals_over
 from separatrix._base.results.summary import Summary
 from separatrix._base.results.table import Table
 from separatrix._base.support import limits
 from separatrix._base.support.notices import listing
 from separatrix._base.support.settings import check_number
-from separatrix._base.support.types import Array, Floats, Indices, VectorLike
-from separatrix.evaluation.inputs import check_level, find_positive, read_truth
+from separatrix._base.support.types import Array, Codes, Floats, Indices, VectorLike
+from separatrix._core.runtime import Run
+from separatrix.evaluation.inputs import check_level, find_positive
+from separatrix.evaluation.judged import Judged, judged_rows
 from separatrix.evaluation.proportions import as_counts, exact_interval, normal_quantile, share
 from separatrix.evaluation.result import Result
 
@@ -125,7 +127,7 @@ def confusion(
     Parameters
     ----------
     y, predicted : array-like
-        The true and the predicted label of each row.
+        The true and the predicted label of each row. Dask series are counted where they lie.
     positive : label, optional
         The class to set against the rest. Of two classes, the second in sorted order by default.
     sample_weight : array-like, optional
@@ -134,17 +136,20 @@ def confusion(
         The confidence of the intervals.
     """
     level = check_level(level)
-    true_classes, truth, weight = read_truth(y, sample_weight, {"predicted": predicted}, positive)
-    guessed, guess = distinct_values("predicted", read_vector("predicted", predicted, len(truth)))
-    warn_of_narrow_intervals([guess], truth, weight)
+    with judged_rows(y, "predicted", predicted, _read_guesses, sample_weight, positive) as judged:
+        true_classes, parts, run = judged
+        warn_of_narrow_intervals_over(parts.mapped(_answered, job=run), run)
+        by_guess = parts.total(_count, job=run)
+    guessed = sorted(by_guess)
     classes, of_truth, of_guess = _merged(true_classes, guessed)
     n_classes = len(classes)
-    cells = of_truth[truth] * n_classes + of_guess[guess]
-    matrix = as_counts(np.bincount(cells, weight, n_classes**2)).reshape(n_classes, n_classes)
+    counts = np.zeros((n_classes, n_classes))
+    counts[np.ix_(of_truth, of_guess)] = np.transpose([by_guess[label] for label in guessed])
+    matrix = as_counts(counts.ravel()).reshape(counts.shape)
     position = find_positive(positive, classes)
     if n_classes > len(true_classes):
         always = _speak_past_each_other(matrix)
-        warn_if_labels_differ(true_classes.tolist(), "predicted", guessed.tolist(), always)
+        warn_if_labels_differ(true_classes.tolist(), "predicted", guessed, always)
 
     count, total = _against_the_rest(matrix)
     measures = dict(zip(_MEASURES, share(count, total).T, strict=True))
@@ -167,9 +172,25 @@ def confusion(
     )
 
 
-def _merged(true_classes: Array, guessed: Array) -> tuple[Array, Indices, Indices]:
+def _read_guesses(predicted: VectorLike, n_rows: int) -> tuple[Array, Codes]:
+    return distinct_values("predicted", read_vector("predicted", predicted, n_rows))
+
+
+def _answered(part: Judged, run: Run) -> Answered:
+    return [part.answer[1]], part.codes, part.weight
+
+
+def _count(part: Judged, run: Run) -> dict[Any, Floats]:
+    """Return for each predicted label the weight of each true class."""
+    guessed, n_true = part.answer[0].tolist(), len(part.classes)
+    _merged(part.classes, guessed)  # refuses scores, before each gets a column
+    cells = np.bincount(part.answer[1] * n_true + part.codes, part.weight, len(guessed) * n_true)
+    return dict(zip(guessed, cells.reshape(-1, n_true), strict=True))
+
+
+def _merged(true_classes: Array, guesses: list[Any]) -> tuple[Array, Indices, Indices]:
     """Return the labels of either kind, and the position among them of each of the two."""
-    truths, guesses = true_classes.tolist(), guessed.tolist()
+    truths = true_classes.tolist()
     strangers = sorted(set(guesses) - set(truths))
     of_another_kind = isinstance(truths[0], str | bytes) or isinstance(guesses[0], str | bytes)
     if (

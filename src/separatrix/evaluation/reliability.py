@@ -1,33 +1,36 @@
 """Judging probabilities: do the events that are given 30% happen 30% of the time?"""
 
+import math
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any, Literal
 
 import numpy as np
 
-from separatrix._base.data.weight_kinds import warn_of_narrow_intervals
-from separatrix._base.numerics.moments import equal_weight_cuts
+from separatrix._base.data.weight_kinds import Answered, warn_of_narrow_intervals_over
+from separatrix._base.numerics.ranks import cuts
 from separatrix._base.results.summary import Summary
 from separatrix._base.results.table import Table
+from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.settings import (
     as_floats,
     check_choice,
     check_integer,
 )
-from separatrix._base.support.types import Array, Floats, Mask, VectorLike
+from separatrix._base.support.types import Array, Floats, VectorLike
+from separatrix._core.runtime import Run
 from separatrix.evaluation.inputs import (
     check_level,
     column_of,
     columns_by_class,
     need_positive,
     read_proba,
-    read_truth,
 )
+from separatrix.evaluation.judged import Judged, judged_rows
 from separatrix.evaluation.measures import Brier, LogLoss
 from separatrix.evaluation.proportions import as_counts, exact_interval
 from separatrix.evaluation.result import Result
-from separatrix.evaluation.risks import Risks
+from separatrix.evaluation.risks import Risks, calibration_line
 
 _MOST_BINS = 10_000
 
@@ -95,7 +98,7 @@ def calibration(
         The true labels.
     proba : array-like
         The probability of the positive class; or a column per class in sorted order, as
-        `predict_proba` gives them.
+        `predict_proba` gives them. Dask collections are summed where they lie.
     bins : int or array-like, default 10
         The number of bins, or their edges from 0 to 1. A bin includes its upper edge.
     positive : label, optional
@@ -110,44 +113,80 @@ def calibration(
     """
     level = check_level(level)
     spacing = check_choice("spacing", spacing, ("uniform", "quantile"))
-    classes, codes, weight = read_truth(y, sample_weight, {"proba": proba}, positive)
-    given, used = proba, weight > 0
-    proba, codes, weight = read_proba(proba, len(codes))[used], codes[used], weight[used]
-    warn_of_narrow_intervals([proba], codes, weight)
+    with judged_rows(y, "proba", proba, read_proba, sample_weight, positive) as judged:
+        classes, parts, run = judged
+        parts = parts.mapped(_weighty, job=run)
+        warn_of_narrow_intervals_over(parts.mapped(_answered, job=run), run)
+        # One row in which each column holds its own position tells which column is a class's.
+        shape = parts.each(_shape_of_row, job=run)[0]
+        layout = np.arange(math.prod(shape), dtype=np.float64).reshape(1, *shape)
 
-    def against_the_rest(column: Floats, position: int) -> Calibration:
-        outcome = codes == position
-        edges = _edges(bins, spacing, column, weight)
-        risks = Risks(column, outcome, weight)
-        return Calibration(
-            classes.tolist()[position],
-            _binned(column, outcome, weight, edges, level),
-            Brier().value(*risks.as_two_classes),
-            LogLoss().value(*risks.as_two_classes),
-            *risks.line,
-            level,
-        )
+        def against_the_rest(column: int, position: int) -> Calibration:
+            risks = parts.mapped(_risks, column, position, job=run)
+            edges = _edges(bins, spacing, risks, run)
+            by_bin, brier, log_loss = risks.total(_sums, edges, job=run)
+            return Calibration(
+                classes.tolist()[position],
+                _binned(by_bin, edges, level),
+                float(brier / by_bin[0].sum()),
+                float(log_loss / by_bin[0].sum()),
+                *calibration_line(risks, run),
+                level,
+            )
 
-    if positive is not None or len(classes) <= 2 or proba.ndim == 1:
-        position = need_positive(positive, classes)
-        return against_the_rest(column_of("proba", given, proba, classes, position), position)
-    columns = columns_by_class("proba", given, proba, classes)
-    of_absent_classes = np.delete(proba, columns, axis=1)
-    proba = proba[:, columns]
-    each = [against_the_rest(column, k) for k, column in enumerate(proba.T)]
+        if positive is not None or len(classes) <= 2 or not shape:
+            position = need_positive(positive, classes)
+            column = int(column_of("proba", proba, layout, classes, position)[0])
+            return against_the_rest(column, position)
+        columns = columns_by_class("proba", proba, layout, classes)
+        each = [against_the_rest(column, k) for k, column in enumerate(columns)]
+        total, log_loss, of_absent_classes = parts.total(_sums_over_classes, columns, job=run)
     return Calibration(
         positive=None,
         table=_stacked(classes, [one.table for one in each]),
-        brier=sum(one.brier for one in each)
-        + float(np.average(np.sum(of_absent_classes**2, axis=1), weights=weight)),
-        log_loss=LogLoss().value(codes, proba, weight),
+        brier=sum(one.brier for one in each) + float(of_absent_classes / total),
+        log_loss=float(log_loss / total),
         slope=np.array([one.slope for one in each]),
         intercept=np.array([one.intercept for one in each]),
         level=level,
     )
 
 
-def _edges(bins: Any, spacing: str, proba: Floats, weight: Floats) -> Floats:
+def _weighty(part: Judged, run: Run) -> Judged:
+    if (used := part.weight > 0).all():
+        return part
+    return Judged(part.classes, part.codes[used], part.answer[used], part.weight[used])
+
+
+def _answered(part: Judged, run: Run) -> Answered:
+    return [part.answer], part.codes, part.weight
+
+
+def _shape_of_row(part: Judged, run: Run) -> tuple[int, ...]:
+    return tuple(part.answer.shape[1:])
+
+
+def _risks(part: Judged, run: Run, column: int, position: int) -> Risks:
+    risk = part.answer if part.answer.ndim == 1 else part.answer[:, column]
+    return Risks(risk, part.codes == position, part.weight)
+
+
+def _sums(part: Risks, run: Run, edges: Floats) -> tuple[Floats, float, float]:
+    """Return by bin the weight, events and expected events; and the totals of the two losses."""
+    bins, (y, proba, weight) = np.searchsorted(edges[1:-1], part.risk), part.as_two_classes
+    by_bin = [np.bincount(bins, weight * v, len(edges) - 1) for v in (1, part.outcome, part.risk)]
+    brier, log_loss = (float(weight @ m.losses(y, proba)) for m in (Brier(), LogLoss()))
+    return np.array(by_bin, np.float64), brier, log_loss
+
+
+def _sums_over_classes(part: Judged, run: Run, columns: list[int]) -> Floats:
+    """Return the weight, the log loss, and the Brier loss in the columns of absent classes."""
+    squares = np.sum(np.delete(part.answer, columns, axis=1) ** 2, axis=1)
+    losses = LogLoss().losses(part.codes, part.answer[:, columns])
+    return np.array([part.weight.sum(), part.weight @ losses, part.weight @ squares])
+
+
+def _edges(bins: Any, spacing: str, risks: Partitions[Risks], run: Run) -> Floats:
     if not isinstance(bins, Number):
         edges = as_floats("bins", bins)
         rising = edges.ndim == 1 and len(edges) > 1 and np.all(np.diff(edges) > 0)
@@ -157,15 +196,17 @@ def _edges(bins: Any, spacing: str, proba: Floats, weight: Floats) -> Floats:
     n_bins = check_integer("bins", bins, at_least=1, at_most=_MOST_BINS)
     edges = np.arange(n_bins + 1) / n_bins
     if spacing == "quantile":
-        order = np.argsort(proba)
-        edges[1:-1] = equal_weight_cuts(proba[order], weight[order], n_bins)
+        edges[1:-1] = cuts(risks, _weighted_risks, n_bins, job=run)[0]
     return edges
 
 
-def _binned(proba: Floats, outcome: Mask, weight: Floats, edges: Floats, level: float) -> Table:
-    bins = np.searchsorted(edges[1:-1], proba)
-    filled = np.flatnonzero(np.bincount(bins))
-    total, count, expected = (np.bincount(bins, weight * v)[filled] for v in (1, outcome, proba))
+def _weighted_risks(part: Risks, run: Run) -> list[tuple[Floats, Floats]]:
+    return [(part.risk, part.weight)]
+
+
+def _binned(by_bin: Floats, edges: Floats, level: float) -> Table:
+    filled = np.flatnonzero(by_bin[0])
+    total, count, expected = by_bin[:, filled]
     lower, upper = exact_interval(count, total, level)
     return Table(
         {

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Floats, Indices, Mask
+from separatrix._core.runtime import Run
 from separatrix.evaluation.losses import LEAST_PROBABILITY
 from separatrix.evaluation.measures import Brier, LogLoss
 from separatrix.evaluation.precision_interval import average_precision_interval
 from separatrix.evaluation.proportions import exact_interval, normal_quantile
 from separatrix.evaluation.ranking import Ranking, rank_values
-from separatrix.evaluation.sigmoid import fit_logistic_line, fit_terms, information
+from separatrix.evaluation.sigmoid import Scores, fit_line_over, fit_terms, information
 
 MEASURES = (
     *("auc", "average_precision", "brier", "log_loss"),
@@ -52,15 +54,7 @@ class Risks:
 
     @cached_property
     def line(self) -> tuple[float, float]:
-        """The slope and intercept of the logistic regression of the outcome on the log-odds."""
-        positives, negatives = self.log_odds[self.outcome], self.log_odds[~self.outcome]
-        if not self.has_both_classes or self.log_odds.min() == self.log_odds.max():
-            return np.nan, np.nan
-        if positives.min() >= negatives.max():
-            return np.inf, np.nan
-        if positives.max() <= negatives.min():
-            return -np.inf, np.nan
-        return fit_logistic_line(self.log_odds, self.outcome.astype(np.float64), self.weight)
+        return calibration_line(Partitions(self), Run(1))
 
     @cached_property
     def in_the_large(self) -> float:
@@ -114,6 +108,28 @@ class Risks:
     def _per_expected(self, events: Any) -> Any:
         with np.errstate(divide="ignore", invalid="ignore"):  # every risk may be 0
             return events / (self.weight @ self.risk)
+
+
+def calibration_line(parts: Partitions[Risks], run: Run) -> tuple[float, float]:
+    """The slope and intercept of the logistic regression of the outcome on the log-odds."""
+    ranges = np.array(parts.each(_range_by_outcome, job=run))
+    low, high = ranges[:, :, 0].min(axis=0), ranges[:, :, 1].max(axis=0)
+    if np.any(low > high) or low.min() == high.max():  # one class, or one risk
+        return np.nan, np.nan
+    if low[1] >= high[0]:
+        return np.inf, np.nan
+    if high[1] <= low[0]:
+        return -np.inf, np.nan
+    return fit_line_over(parts.mapped(_as_scores, job=run), run)
+
+
+def _range_by_outcome(part: Risks, run: Run) -> list[tuple[float, float]]:
+    sides = part.log_odds[~part.outcome], part.log_odds[part.outcome]
+    return [(side.min(initial=np.inf), side.max(initial=-np.inf)) for side in sides]
+
+
+def _as_scores(part: Risks, run: Run) -> Scores:
+    return Scores(part.log_odds, part.outcome.astype(np.float64), part.weight)
 
 
 def clipped_log_odds(risk: Floats) -> Floats:

@@ -31,6 +31,7 @@ from separatrix._base.support.job import Job
 from separatrix._base.support.notices import each_warning_once, gather_warnings
 from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Array, Floats, Indices, TableLike, VectorLike
+from separatrix._core.runtime import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class PartitionedData(Described):
     def kept(self) -> "PartitionedData":
         return replace(self, partitions=self.partitions.kept(self.n_bytes))
 
-    def remade(self, partitions: Partitions[Data], schema: Schema, job: Job) -> "PartitionedData":
+    def remade(self, partitions: Partitions[Data], schema: Schema, job: Run) -> "PartitionedData":
         """Return the same rows with other columns. If some are categories, that takes a pass."""
         assert isinstance(partitions, DaskPartitions)
         totals = partitions.total(_level_totals, job=job) if schema.levels else {}
@@ -112,9 +113,7 @@ def read_partitioned_data(
     if y is None:
         read_labels(y)
     with each_warning_once():
-        parts = _paired_rows(
-            {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}, job
-        )
+        parts = paired_rows({"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}, job)
         whole = parts.total(survey, ignored, layout, job=job, combine=merged)
         whole = merged(Survey([], []), whole)  # a lone partition has not met the limits yet
         if whole.labels is None:
@@ -159,7 +158,7 @@ def read_partitioned_data(
     return data.kept()
 
 
-def _paired_rows(arguments: dict[str, Any], job: Job) -> DaskPartitions[Paired]:
+def paired_rows(arguments: dict[str, Any], job: Job) -> DaskPartitions[Paired]:
     """A vector that is in memory is cut to the partitions' lengths, which takes a pass to learn."""
     parts = paired({name: given for name, given in arguments.items() if is_dask(given)}, job)
     local = {name: v for name, v in arguments.items() if v is not None and not is_dask(v)}

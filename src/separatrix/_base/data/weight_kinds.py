@@ -8,11 +8,13 @@ from separatrix._base.data.counts import counts_cells, hash_rows
 from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.training import Data
 from separatrix._base.support.exceptions import SuspiciousDataWarning
-from separatrix._base.support.job import Job
 from separatrix._base.support.notices import warn
+from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Array, Codes, Floats, Matrix
+from separatrix._core.runtime import Run
 
 WeightKind = Literal["counts", "shares", "survey weights", "fractions"]
+Answered = tuple[list[Array], Codes, Floats]
 
 # Whole weights with a larger mean are counts only in a table of cells.
 _LARGEST_PLAIN_COUNT = 50
@@ -31,7 +33,7 @@ def kind_of_weights(data: Rows) -> WeightKind:
         return "counts"
     mean = data.total_weight / data.n_rows
     plain = mean <= _LARGEST_PLAIN_COUNT
-    n_whole, n_counts = data.partitions.total(_verdicts, plain, job=Job(1))
+    n_whole, n_counts = data.partitions.total(_verdicts, plain, job=Run(1))
     if n_whole == len(data.partitions):
         return "counts" if 2 * n_counts > n_whole else "survey weights"
     if mean < 0.5:
@@ -46,21 +48,32 @@ def describe_weights(data: Rows) -> str:
 
 def warn_of_narrow_intervals(answers: list[Array], y: Codes, weight: Floats) -> None:
     """Call where intervals come from labels and `answers`, the scores or predicted codes."""
-    if (mean := float(weight.mean())) <= _LARGEST_QUIET_MEAN:
-        return
-    if np.all(weight == np.rint(weight)):
-        plain = mean <= _LARGEST_PLAIN_COUNT or len(weight) <= _SMALL_TABLE
-        if plain or _are_cells(np.column_stack(answers).astype(np.float64), y, weight):
-            return
-    warn(
-        f"{_describe(weight.sum(), len(weight), 'survey weights')}, so the intervals and p-values "
-        "are far too small. Divide the weights by their mean, unless they are counts; the "
-        "estimates stay the same.",
-        SuspiciousDataWarning,
-    )
+    warn_of_narrow_intervals_over(Partitions((answers, y, weight)), Run(1))
 
 
-def _verdicts(part: Data, job: Job, plain: bool) -> tuple[int, int]:
+def warn_of_narrow_intervals_over(parts: Partitions[Answered], run: Run) -> None:
+    total, n_rows, n_doubtful = parts.total(_doubts, job=run)
+    if 2 * n_doubtful > n_rows:
+        warn(
+            f"{_describe(total, n_rows, 'survey weights')}, so the intervals and p-values are far "
+            "too small. Divide the weights by their mean, unless they are counts; the estimates "
+            "stay the same.",
+            SuspiciousDataWarning,
+        )
+
+
+def _doubts(part: Answered, job: Run) -> tuple[float, int, int]:
+    """Return the total weight, the rows, and the rows again if their weights are no counts."""
+    answers, y, weight = part
+    total, n_rows = float(weight.sum()), len(weight)
+    quiet = total <= _LARGEST_QUIET_MEAN * n_rows
+    if not quiet and np.all(weight == np.rint(weight)):
+        plain = total <= _LARGEST_PLAIN_COUNT * n_rows or n_rows <= _SMALL_TABLE
+        quiet = plain or _are_cells(np.column_stack(answers).astype(np.float64), y, weight)
+    return total, n_rows, 0 if quiet else n_rows
+
+
+def _verdicts(part: Data, job: Run, plain: bool) -> tuple[int, int]:
     """Whether the weights are whole, and whether they are counts."""
     if np.any(part.weight != np.rint(part.weight)):
         return 0, 0

@@ -13,9 +13,9 @@ from separatrix._base.data.training import Data, cells_where
 from separatrix._base.numerics.moments import weighted_median
 from separatrix._base.numerics.ranks import medians
 from separatrix._base.results.table import Table
-from separatrix._base.support.job import Job
 from separatrix._base.support.notices import listing
 from separatrix._base.support.types import Floats, Indices, Matrix
+from separatrix._core.runtime import Run
 
 Training = TypeVar("Training", bound=Rows)
 
@@ -48,7 +48,7 @@ def impute(data: Training) -> tuple[Training, Floats, Table]:
     if isinstance(data, Data):
         fill = column_medians(data.X, data.weight)
     else:
-        fill = np.nan_to_num(medians(data.partitions, _numbers, job=Job(1)))
+        fill = np.nan_to_num(medians(data.partitions, _numbers, job=Run(1)))
     for j, known in data.schema.levels.items():
         fill[j] = UNSEEN
         if missing[j]:
@@ -65,16 +65,16 @@ def impute(data: Training) -> tuple[Training, Floats, Table]:
             data, partitions=partitions, schema=schema, level_totals=totals, complete=True
         )
     else:
-        filled = _filled(data, None, schema, fill)  # type: ignore[arg-type]
+        filled = _filled(data, None, schema, fill)
     return filled, fill, account  # type: ignore[return-value]
 
 
-def _filled(part: Data, job: Job | None, schema: Schema, fill: Floats) -> Data:
+def _filled(part: Data, job: Run | None, schema: Schema, fill: Floats) -> Data:
     X = part.X if part.complete else fill_missing(part.X, fill)
     return replace(part, X=X, schema=schema, complete=True)
 
 
-def _numbers(part: Data, job: Job) -> Iterator[tuple[Floats, Floats]]:
+def _numbers(part: Data, job: Run) -> Iterator[tuple[Floats, Floats]]:
     X = part.X.tocsc() if is_sparse(part.X) else part.X
     for j in range(X.shape[1]):
         if j in part.schema.levels:
@@ -86,10 +86,10 @@ def _numbers(part: Data, job: Job) -> Iterator[tuple[Floats, Floats]]:
 def _gaps(data: Rows) -> _Gaps:
     if data.complete:
         return _Gaps(np.zeros(data.schema.n_columns), None)
-    return data.partitions.total(_find_gaps, job=Job(1), combine=_both_gaps)
+    return data.partitions.total(_find_gaps, job=Run(1), combine=_both_gaps)
 
 
-def _find_gaps(part: Data, job: Job) -> _Gaps:
+def _find_gaps(part: Data, job: Run) -> _Gaps:
     rows, columns = cells_where(part.X, np.isnan)
     weight = np.bincount(columns, part.weight[rows], part.schema.n_columns).astype(np.float64)
     return _Gaps(weight, int(part.origin[rows[0]]) if len(rows) else None)

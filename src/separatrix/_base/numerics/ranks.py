@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separatrix._base.numerics.moments import weighted_median, weighted_quantiles
-from separatrix._base.support.job import Job
+from separatrix._base.numerics.moments import equal_weight_cuts, weighted_median, weighted_quantiles
 from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Array, Floats, Indices, Mask
+from separatrix._core.runtime import Run
 
 Reader = Callable[..., Iterable[tuple[Floats, Floats]]]
 # From a column's total weight and number of values: the wanted running weights, and whether to
@@ -31,12 +31,12 @@ _SIGN = np.uint64(2**63)
 
 class _Bins(NamedTuple):
     weight: Floats
-    count: Indices
+    n_values: Indices
     low: Array  # the least and greatest key in each
     high: Array
 
 
-def medians(partitions: Partitions[Any], read: Reader, *arguments: Any, job: Job) -> Floats:
+def medians(partitions: Partitions[Any], read: Reader, *arguments: Any, job: Run) -> Floats:
     """`weighted_median` of each column; NaN for one without values."""
     if partitions.is_local:
         columns = partitions.total(_present, read, arguments, job=job)
@@ -46,17 +46,15 @@ def medians(partitions: Partitions[Any], read: Reader, *arguments: Any, job: Job
         return np.full(2, total / 2), np.array([False, True])
 
     low, high = np.transpose(values_at(partitions, read, middle, *arguments, job=job))
-    return np.where(low == high, low, low / 2 + high / 2)
+    return np.asarray(np.where(low == high, low, low / 2 + high / 2))
 
 
 def quantiles(
-    partitions: Partitions[Any], read: Reader, shares: Floats, *arguments: Any, job: Job
+    partitions: Partitions[Any], read: Reader, shares: Floats, *arguments: Any, job: Run
 ) -> list[Floats]:
     """`weighted_quantiles` of each column, whose weights must be counts."""
     if partitions.is_local:
-        columns = partitions.total(_present, read, arguments, job=job)
-        ranked = ((x[order], w[order]) for x, w in columns for order in [np.argsort(x)])
-        return [weighted_quantiles(x, w, shares) for x, w in ranked]
+        return [weighted_quantiles(*of, shares) for of in _ranked(partitions, read, arguments, job)]
     fractions = []
 
     def around(total: float, count: int) -> tuple[Floats, Mask]:
@@ -69,8 +67,21 @@ def quantiles(
     return [low + part * (high - low) for (low, high), part in zip(pairs, fractions, strict=True)]
 
 
+def cuts(
+    partitions: Partitions[Any], read: Reader, n_parts: int, *arguments: Any, job: Run
+) -> list[Floats]:
+    """`equal_weight_cuts` of each column."""
+    if partitions.is_local:
+        return [equal_weight_cuts(*of, n_parts) for of in _ranked(partitions, read, arguments, job)]
+
+    def evenly(total: float, count: int) -> tuple[Floats, Mask]:
+        return np.arange(1, n_parts) * total / n_parts, np.zeros(n_parts - 1, bool)
+
+    return values_at(partitions, read, evenly, *arguments, job=job)
+
+
 def values_at(
-    partitions: Partitions[Any], read: Reader, ranks: Ranks, *arguments: Any, job: Job
+    partitions: Partitions[Any], read: Reader, ranks: Ranks, *arguments: Any, job: Run
 ) -> list[Floats]:
     """Return for each column the values at which its running weight passes those of `ranks`."""
 
@@ -83,7 +94,7 @@ def values_at(
     sought: dict[tuple[int, int], tuple[int, int, float, bool]] = {}
     for (j, low, high), of_column in bins.items():
         total = float(of_column.weight.sum())
-        positions, right = ranks(total, int(of_column.count.sum()))
+        positions, right = ranks(total, int(of_column.n_values.sum()))
         found.append(np.full(len(positions), np.nan))
         positions = positions + np.where(right, 1, -1) * _ROUNDING * total
         for k in range(len(positions) if total else 0):
@@ -91,11 +102,10 @@ def values_at(
     while sought:
         for (j, k), (low, high, position, is_right) in list(sought.items()):
             within = bins[j, low, high]
-            filled = np.flatnonzero(within.count)
+            filled = np.flatnonzero(within.n_values)
             running = np.cumsum(within.weight[filled])
-            place = min(
-                running.searchsorted(position, "right" if is_right else "left"), len(filled) - 1
-            )
+            passed = int(running.searchsorted(position, "right" if is_right else "left"))
+            place = min(passed, len(filled) - 1)
             low, high = int(within.low[filled[place]]), int(within.high[filled[place]])
             sought[j, k] = low, high, position - (running[place - 1] if place else 0), is_right
             if low == high:
@@ -111,8 +121,16 @@ def values_at(
     return found
 
 
+def _ranked(
+    local: Partitions[Any], read: Reader, arguments: tuple[Any, ...], job: Run
+) -> Iterable[tuple[Floats, Floats]]:
+    for values, weight in local.total(_present, read, arguments, job=job):
+        order = np.argsort(values)
+        yield values[order], weight[order]
+
+
 def _present(
-    part: Any, job: Job, read: Reader, arguments: tuple[Any, ...]
+    part: Any, job: Run, read: Reader, arguments: tuple[Any, ...]
 ) -> Iterable[tuple[Floats, Floats]]:
     for values, weight in read(part, job, *arguments):
         present = ~np.isnan(values)
@@ -121,7 +139,7 @@ def _present(
 
 def _count(
     part: Any,
-    job: Job,
+    job: Run,
     read: Reader,
     arguments: tuple[Any, ...],
     brackets: dict[int, set[tuple[int, int]]] | None,
@@ -148,7 +166,7 @@ def _count(
 def _merged(first: dict[Any, _Bins], second: dict[Any, _Bins]) -> dict[Any, _Bins]:
     def both(a: _Bins, b: _Bins) -> _Bins:
         ends = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
-        return _Bins(a.weight + b.weight, a.count + b.count, *ends)
+        return _Bins(a.weight + b.weight, a.n_values + b.n_values, *ends)
 
     return {bracket: both(bins, second[bracket]) for bracket, bins in first.items()}
 

@@ -8,11 +8,9 @@ from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
 
-from separatrix._base.data.alignment import check_aligned
 from separatrix._base.data.by_time import ByTime, following
-from separatrix._base.data.class_names import warn_if_by_position, warn_if_labels_differ
+from separatrix._base.data.class_names import warn_if_by_position
 from separatrix._base.data.dask_tables import UnlikePartitions, gathered, is_dask, is_dask_frame
-from separatrix._base.data.labels import distinct_values, read_vector, read_weights
 from separatrix._base.data.partitioned import PartitionedData, Rows, read_partitioned_data
 from separatrix._base.data.records import Record, as_records
 from separatrix._base.data.schema import UNSEEN, Schema
@@ -25,6 +23,8 @@ from separatrix._base.data.training import (
     read_training_data,
 )
 from separatrix._base.numerics.missing import fill_missing, impute, refuse_gaps, refuse_missing
+from separatrix._base.protocol.accuracy import share_right
+from separatrix._base.protocol.dask_prediction import row_by_row
 from separatrix._base.protocol.one_fit import answer_from_one_fit, of_one_fit
 from separatrix._base.protocol.routing import Routed
 from separatrix._base.results.stored import State, require, require_array
@@ -32,7 +32,7 @@ from separatrix._base.results.summary import Part, Summary
 from separatrix._base.results.table import Table
 from separatrix._base.support.exceptions import NotFittedError
 from separatrix._base.support.job import Job
-from separatrix._base.support.notices import known_to_sklearn, listing
+from separatrix._base.support.notices import known_to_sklearn
 from separatrix._base.support.settings import check_choice
 from separatrix._base.support.types import Array, Floats, Indices, Matrix, TableLike, VectorLike
 from separatrix._core.runtime import Run
@@ -126,38 +126,27 @@ class Classifier(Routed):
                 return self._fit_on_dask(X, y, sample_weight, groups, job)
             return self._fit_in_job(self._read(X, y, sample_weight, groups, job), job)
 
+    @row_by_row
     def predict(self, X: TableLike) -> Array:
-        """Return the predicted label of each row."""
+        """Return the predicted label of each row. For a Dask frame, every answer is lazy."""
         codes = self._apply(self._decide, X)
         return self.classes_[codes]
 
     @_offered_unless("_why_no_proba")
+    @row_by_row
     def predict_proba(self, X: TableLike) -> Floats:
         """Return each row's class probabilities, in the order of `classes_`."""
         return self._apply(self._proba, X)
 
     @_offered_unless("_why_no_margin")
+    @row_by_row
     def decision_function(self, X: TableLike) -> Floats:
         """Return a score per row, positive for ``classes_[1]``; or else a score per class."""
         return self._apply(self._margin, X)
 
     def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:
         """Return the share of rows that are predicted correctly."""
-        predicted = self.predict(X)
-        truth = read_vector("y", y, len(predicted))
-        if not len(truth):
-            raise ValueError("X has no rows, so there is nothing to score.")
-        if any(isinstance(truth[0], t) != isinstance(predicted[0], t) for t in (str, bytes)):
-            raise ValueError(
-                f"y starts {listing(truth[:3])}, but the classes are {listing(self.classes_)}. "
-                "Give labels of the same kind."
-            )
-        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
-        right = predicted.astype(object) == truth.astype(object)
-        labels, known = distinct_values("y", truth)[0].tolist(), self.classes_.tolist()
-        if not set(labels) <= set(known):
-            warn_if_labels_differ(labels, "the model", known, always=True)
-        return float(np.average(right, weights=read_weights(sample_weight, len(right))))
+        return share_right(X, self.predict(X), y, sample_weight, self.classes_)
 
     def summary(self) -> Summary:
         """Return an account of the fit, which prints as text and renders in a notebook."""
@@ -233,7 +222,7 @@ class Classifier(Routed):
     def _read(
         self, X: TableLike, y: VectorLike, weight: VectorLike, groups: VectorLike, job: Job
     ) -> Data:
-        return read_training_data(X, y, weight, job, groups=groups, **self._layout())
+        return read_training_data(X, y, weight, job, groups=groups, **self._reading())
 
     # What the package calls.
 
@@ -266,7 +255,7 @@ class Classifier(Routed):
 
     # Private to this class.
 
-    def _layout(self) -> dict[str, Any]:
+    def _reading(self) -> dict[str, Any]:
         return {
             "keep_sparse": self._keeps_sparse(),
             "in_place": self._reads_in_place,
@@ -279,7 +268,7 @@ class Classifier(Routed):
         data: Rows | None = None
         if X.ndim == 2 and (reason := self._why_not_by_partition()) is None:
             try:
-                data = read_partitioned_data(X, y, weight, job, groups=groups, **self._layout())
+                data = read_partitioned_data(X, y, weight, job, groups=groups, **self._reading())
             except UnlikePartitions:
                 if is_dask_frame(X):
                     raise
@@ -302,7 +291,7 @@ class Classifier(Routed):
         scratch, data = self._prepare(data)  # type: ignore[arg-type]
         if isinstance(data, PartitionedData):
             data = data.kept()
-        scratch._fit(cast(Data, data), job)  # see `_why_not_by_partition`
+        scratch._fit(data, job)  # see `_why_not_by_partition`
         self.__dict__ = vars(scratch)  # one step, so that Ctrl-C cannot leave half of each fit
         return self
 

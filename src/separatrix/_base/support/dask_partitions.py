@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import Notice, gather_warnings, warn
 from separatrix._base.support.partitions import Partitions, add
+from separatrix._core.runtime import Run
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -132,7 +133,7 @@ class DaskPartitions(Partitions[Part]):
         self,
         function: Callable[..., Result],
         *arguments: Any,
-        job: Job,
+        job: Run,
         combine: Callable[[Result, Result], Result] = add,
     ) -> Result:
         # The tree depends on the number of parts alone, so any workers give the same bits.
@@ -145,12 +146,12 @@ class DaskPartitions(Partitions[Part]):
             graph |= tasks
         return reduce(combine, self._scheduler.compute(graph, list(tasks)))  # type: ignore[no-any-return]
 
-    def each(self, function: Callable[..., Result], *arguments: Any, job: Job) -> list[Result]:
+    def each(self, function: Callable[..., Result], *arguments: Any, job: Run) -> list[Result]:
         tasks = self.then(function, *arguments)._tasks(function)
         return self._scheduler.compute({**self._graph, **tasks}, list(tasks))
 
     def mapped(
-        self, function: Callable[..., Result], *arguments: Any, job: Job
+        self, function: Callable[..., Result], *arguments: Any, job: Run
     ) -> "DaskPartitions[Result]":
         return self.then(function, *arguments)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from separatrix._base.support.job import Job
+from separatrix._core.runtime import Run
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -40,17 +40,17 @@ class Partitions(Generic[Part]):
         self,
         function: Callable[..., Result],
         *arguments: Any,
-        job: Job,
+        job: Run,
         combine: Callable[[Result, Result], Result] = add,
     ) -> Result:
         """Combine the results in the order of the parts. `combine` must not write to its inputs."""
         return function(self._part, job, *arguments)
 
-    def each(self, function: Callable[..., Result], *arguments: Any, job: Job) -> list[Result]:
+    def each(self, function: Callable[..., Result], *arguments: Any, job: Run) -> list[Result]:
         return [function(self._part, job, *arguments)]
 
     def mapped(
-        self, function: Callable[..., Result], *arguments: Any, job: Job
+        self, function: Callable[..., Result], *arguments: Any, job: Run
     ) -> "Partitions[Result]":
         """Return the results as parts. On Dask, every pass makes them anew unless they are kept."""
         return Partitions(function(self._part, job, *arguments))
