@@ -11,6 +11,7 @@ from separatrix._base.data.folds import make_folds
 from separatrix._base.data.training import Data
 from separatrix._base.data.weight_kinds import describe_weights, kind_of_weights
 from separatrix._base.numerics.category_terms import warn_of_noisy_categories
+from separatrix._base.protocol.dask_prediction import row_by_row
 from separatrix._base.protocol.estimator import Classifier
 from separatrix._base.results.stored import require, require_array
 from separatrix._base.results.summary import Summary
@@ -171,6 +172,7 @@ class ClassificationTree(Classifier):
         self._require_fitted()
         return printing.rules(self._tree_, self._schema, self.classes_)
 
+    @row_by_row
     def apply(self, X: TableLike) -> Indices:
         """Return the node at which each row ends, numbered as in `summary` and `rules`.
 

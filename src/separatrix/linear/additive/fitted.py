@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from separatrix._base.numerics.design import Design
 from separatrix._base.numerics.softmax import softmax
+from separatrix._base.protocol.dask_prediction import row_by_row
 from separatrix._base.protocol.estimator import Classifier
 from separatrix._base.results.stored import require, require_array, require_indices
 from separatrix._base.results.summary import Summary
@@ -94,6 +95,7 @@ class AdditiveClassifier(Classifier):
         curves = [fit.curve(self._basis, position, self._means, values) for fit in self._effects]
         return report.effect_table(self.classes_, {"value": values}, curves)
 
+    @row_by_row
     def predict_interval(self, X: TableLike, level: float = 0.95) -> Table:
         """Return each row's probability of the positive class, with its limits.
 
