@@ -59,9 +59,13 @@ def judged_rows(
                     warn_of_default_positive(unsorted_classes(y._meta, classes))
                 yield classes, parts, job
                 return
-    y, answer, weight = (v.compute() if is_dask(v) else v for v in (y, answer, sample_weight))
+    y, answer, weight = map(_in_memory, (y, answer, sample_weight))
     classes, codes, weight = read_truth(y, weight, {name: answer}, positive)
     yield classes, Partitions(Judged(classes, codes, read(answer, len(codes)), weight)), Run(1)
+
+
+def _in_memory(given: Any) -> Any:
+    return given.compute() if is_dask(given) else given
 
 
 def _on_dask(

@@ -51,12 +51,12 @@ class _Question:
 
 
 def _lazy(question: _Question, X: Any) -> Any:
-    import dask
+    from dask.delayed import delayed
 
     # Answering for no rows checks the columns now, and tells Dask the types.
     with gather_warnings():
         meta = _labelled(question, X._meta)
-    shared = dask.delayed(question, traverse=False)  # one task, which each worker fetches once
+    shared = delayed(question, traverse=False)  # one task, which each worker fetches once
     return X.map_partitions(_answer_frame, shared, meta=meta, enforce_metadata=False)
 
 
