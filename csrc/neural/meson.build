@@ -1,2 +1,2 @@
 core_sources += files('net.c')
-simd_sources += files('layers.c')
+simd_sources += files('layers_double.c', 'layers_single.c')

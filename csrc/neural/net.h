@@ -7,14 +7,7 @@
 #ifndef SX_NET_H
 #define SX_NET_H
 #include "neural/shape.h"
-#include "runtime/matrix.h"
 #include "simd/lbfgs.h"
-
-/* The net sees (x - shift) * scale, held to +-1e100. */
-typedef struct {
-    sx_matrix x; /* finite; shape.n_inputs columns */
-    const double *shift, *scale;
-} sx_net_inputs;
 
 typedef struct {
     sx_net_shape shape;
@@ -24,12 +17,13 @@ typedef struct {
     const double *decay;  /* per weight of the net */
 } sx_net_problem;
 
-/* Sets the objective and its gradient at `weights`. */
-sx_status sx_net_objective(sx_run *run, const sx_net_problem *problem, const double *weights,
-                           double *value, double *gradient);
+/* Sets the objective and its gradient at `weights`, from products in float32 if `single`. */
+sx_status sx_net_objective(sx_run *run, const sx_net_problem *problem, bool single,
+                           const double *weights, double *value, double *gradient);
 
 /* Moves each of the n_starts rows of `weights` to a local minimum. Threads share out the starts, or
- * the rows if there is one start. Holds one copy of x. */
+ * the rows if there is one start. A large problem begins in float32, which gives way to float64 as
+ * simd/lbfgs.h says. Holds a copy of x in each. */
 sx_status sx_train_net(sx_run *run, const sx_net_problem *problem, const sx_stopping *stopping,
                        ptrdiff_t n_starts, double *weights, sx_minimum *minima);
 

@@ -1,9 +1,17 @@
-/* The layout of a net's weights, which is nnet's: for each hidden unit its bias and a weight per
+/* A net's inputs and weights. The layout is nnet's: for each hidden unit its bias and a weight per
  * input; then for each output its bias, a weight per hidden unit and, with `skip`, per input. */
 #ifndef SX_SHAPE_H
 #define SX_SHAPE_H
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "runtime/matrix.h"
+
+/* The net sees (x - shift) * scale, held to +-1e100, or in float32 to +-1e15. */
+typedef struct {
+    sx_matrix x; /* finite; a column for each input */
+    const double *shift, *scale;
+} sx_net_inputs;
 
 typedef struct {
     ptrdiff_t n_inputs, n_hidden;

@@ -1,4 +1,4 @@
-/* exp, log and the logistic function on vectors, good to a few units in the last place. */
+/* exp and log on vectors, good to a few units in the last place. */
 #ifndef SX_ELEMENTARY_H
 #define SX_ELEMENTARY_H
 #include "simd/vector.h"
@@ -6,15 +6,33 @@
 /* Both split x into k log(2) + r, sum the series for exp(r), and add k to the exponent. Adding
  * 1.5 times a large power of two rounds to a whole number and leaves k in the low bits. */
 
+/* In place, for a constant n of at most SX_MOST_EXPS vectors, each within [-80, 80]. They go
+ * through the steps together, since a processor cannot look far enough ahead to overlap whole
+ * series. */
+enum { SX_MOST_EXPS = 6 };
+SX_INLINE void sx_exp_each_f32(sx_f32v *x, int n) {
+    static const float SERIES[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
+    sx_f32v shifted[SX_MOST_EXPS], sum[SX_MOST_EXPS];
+#pragma GCC unroll 6
+    for (int i = 0; i < n; i++) {
+        shifted[i] = x[i] * 1.44269504f + 0x1.8p23f;
+        sx_f32v k = shifted[i] - 0x1.8p23f;
+        x[i] = x[i] - k * 0.693359375f + k * 2.12194440e-4f;
+        sum[i] = sx_splat_f32(1.0f / 5040);
+    }
+#pragma GCC unroll 7
+    for (int term = 0; term < 7; term++)
+#pragma GCC unroll 6
+        for (int i = 0; i < n; i++) sum[i] = sum[i] * x[i] + SERIES[term];
+#pragma GCC unroll 6
+    for (int i = 0; i < n; i++) x[i] = (sx_f32v)((sx_u32v)sum[i] + ((sx_u32v)shifted[i] << 23));
+}
+
 /* x is held to [-80, 80], which keeps products of the result clear of denormals. */
 SX_INLINE sx_f32v sx_exp_f32(sx_f32v x) {
     x = sx_min_f32(sx_max_f32(x, sx_splat_f32(-80)), sx_splat_f32(80));
-    sx_f32v shifted = x * 1.44269504f + 0x1.8p23f, k = shifted - 0x1.8p23f;
-    sx_f32v r = x - k * 0.693359375f + k * 2.12194440e-4f;
-    sx_f32v sum = r * (1.0f / 5040) + 1.0f / 720;
-    sum = ((sum * r + 1.0f / 120) * r + 1.0f / 24) * r + 1.0f / 6;
-    sum = ((sum * r + 0.5f) * r + 1) * r + 1;
-    return (sx_f32v)((sx_u32v)sum + ((sx_u32v)shifted << 23));
+    sx_exp_each_f32(&x, 1);
+    return x;
 }
 
 /* x is held to [-700, 700]. */
@@ -54,7 +72,5 @@ SX_INLINE sx_f64v sx_log1p_unit_f64(sx_f64v x) {
     sx_f64v extra = sx_select_f64(halved, sx_splat_f64(1), sx_splat_f64(0));
     return extra * 0.6931471805599453 + sx_twice_artanh((x - extra) / (x + 2 + extra));
 }
-
-SX_INLINE sx_f64v sx_sigmoid_f64(sx_f64v x) { return 1 / (1 + sx_exp_f64(-x)); }
 
 #endif

@@ -8,9 +8,11 @@
 
 /* A long memory saves many passes over the rows, and costs little unless the problem is large. */
 enum { MOST_PAIRS = 40, FEWEST_PAIRS = 10, MOST_REMEMBERED = 1 << 17 };
-enum { WINDOW = 10, MOST_TRIALS = 40 };
+enum { WINDOW = 10, MOST_TRIALS = 40, MOST_ROUGH_TRIALS = 10 };
 
 static const double SUFFICIENT_DECREASE = 1e-4, WOLFE_CURVATURE = 0.9, ROUNDING = 1e-14;
+/* The relative error of a rough value, and the least that a window of rough steps must gain. */
+static const double ROUGH_ROUNDING = 1e-7, LEAST_ROUGH_GAIN = 3e-7;
 
 typedef struct {
     double value, *at, *gradient;
@@ -19,6 +21,7 @@ typedef struct {
 typedef struct {
     const sx_objective *objective;
     const sx_dense_kernels *dense;
+    bool rough;
     point here, trial;
     double *direction;
     /* The latest pairs (s, y) of a step and the change of gradient over it, with s'y, in a ring. */
@@ -55,7 +58,8 @@ static void choose_direction(search *s) {
 }
 
 static sx_status evaluate(const search *s, point *p) {
-    return s->objective->evaluate(s->objective->data, p->at, &p->value, p->gradient);
+    void *data = s->rough ? s->objective->rough_data : s->objective->data;
+    return s->objective->evaluate(data, p->at, &p->value, p->gradient);
 }
 
 /* Looks for a step that meets Wolfe's conditions, and leaves its point in s->trial. Derivatives
@@ -66,7 +70,7 @@ static sx_status search_line(search *s, bool *found) {
     double step = 1, too_short = 0, too_long = INFINITY;
     *found = false;
     if (!(first_derivative < 0)) return SX_OK;
-    for (int trial = 0; trial < MOST_TRIALS; trial++) {
+    for (int trial = 0; trial < (s->rough ? MOST_ROUGH_TRIALS : MOST_TRIALS); trial++) {
         memcpy(s->trial.at, s->here.at, (size_t)n * sizeof(double));
         s->dense->add_multiple(step, s->direction, n, s->trial.at);
         SX_TRY(evaluate(s, &s->trial));
@@ -74,7 +78,7 @@ static sx_status search_line(search *s, bool *found) {
         double derivative = s->dense->dot(s->trial.gradient, s->direction, n);
         /* Where the decrease is lost in rounding, the derivative still shows a good step. */
         bool fell = rise <= SUFFICIENT_DECREASE * step * first_derivative ||
-                    (rise <= ROUNDING * fabs(s->here.value) &&
+                    (rise <= (s->rough ? ROUGH_ROUNDING : ROUNDING) * fabs(s->here.value) &&
                      derivative <= -WOLFE_CURVATURE * first_derivative);
         *found = fell && derivative >= WOLFE_CURVATURE * first_derivative;
         if (*found) break;
@@ -105,29 +109,33 @@ static void move_to_trial(search *s) {
     s->trial = left;
 }
 
+/* Goes on from the iterations that `minimum` has counted. A rough search "converges" as soon as it
+ * is in any trouble. */
 static sx_status descend(sx_run *run, search *s, const sx_stopping *stopping, sx_minimum *minimum) {
-    double recent[WINDOW];
+    double recent[WINDOW], tolerance = fmax(stopping->tolerance, s->rough ? LEAST_ROUGH_GAIN : 0);
     SX_TRY(evaluate(s, &s->here));
-    *minimum = (sx_minimum){0};
-    while (!minimum->converged && minimum->n_iterations < stopping->max_iterations) {
-        recent[minimum->n_iterations++ % WINDOW] = s->here.value;
+    minimum->converged = false;
+    for (ptrdiff_t done = 1;
+         !minimum->converged && minimum->n_iterations < stopping->max_iterations; done++) {
+        recent[(done - 1) % WINDOW] = s->here.value;
+        minimum->n_iterations++;
         bool found;
         choose_direction(s);
         SX_TRY(search_line(s, &found));
         sx_advance(run, !stopping->uncounted);
         if (found) {
             move_to_trial(s);
+        } else if (s->rough || s->n_pairs == 0) {
+            minimum->converged = true;
         } else {
-            minimum->converged = s->n_pairs == 0;
             s->n_pairs = 0;
         }
         double value = s->here.value;
         minimum->converged |= value < stopping->low_enough;
         double squares = s->dense->dot(s->here.gradient, s->here.gradient, s->objective->size);
         minimum->converged |= squares / 2 < stopping->gradient_tolerance * value;
-        if (minimum->n_iterations >= WINDOW)
-            minimum->converged |=
-                recent[minimum->n_iterations % WINDOW] - value <= stopping->tolerance * value;
+        if (done >= WINDOW)
+            minimum->converged |= recent[done % WINDOW] - value <= tolerance * value;
     }
     minimum->value = s->here.value;
     return SX_OK;
@@ -148,7 +156,11 @@ sx_status sx_lbfgs(sx_run *run, const sx_objective *objective, const sx_stopping
     sx_status status = SX_NO_MEMORY;
     if (!arena.failed) {
         memcpy(s.here.at, at, (size_t)n * sizeof *at);
-        status = descend(run, &s, stopping, minimum);
+        *minimum = (sx_minimum){0};
+        s.rough = objective->rough_data != NULL;
+        status = s.rough ? descend(run, &s, stopping, minimum) : SX_OK;
+        s.rough = false;
+        if (status == SX_OK) status = descend(run, &s, stopping, minimum);
         memcpy(at, s.here.at, (size_t)n * sizeof *at);
     }
     sx_release(&arena);

@@ -12,6 +12,10 @@ typedef struct {
     sx_status (*evaluate)(void *data, const double *at, double *value, double *gradient);
     void *data;
     ptrdiff_t size;
+    /* Unless NULL, `evaluate` is quicker with this in place of `data`, but only as precise as
+     * float32. The search begins with it, and changes to `data` when its gains come near that
+     * rounding. Convergence and the final value always rest on `data`. */
+    void *rough_data;
 } sx_objective;
 
 /* The search has converged when ten iterations together gain less than `tolerance` times the value,

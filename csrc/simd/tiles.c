@@ -20,7 +20,8 @@ sx_tiling sx_plan_tiles(const sx_run *run, sx_arena *arena, ptrdiff_t n_rows, pt
 
 sx_tiling sx_plan_long_chunks(const sx_run *run, sx_arena *arena, ptrdiff_t n_rows,
                               ptrdiff_t n_sums, ptrdiff_t n_scratch, ptrdiff_t fewest_rows) {
-    sx_tiling plan = {NULL, NULL, n_rows, sx_padded(n_sums), sx_padded(n_scratch), MOST_CHUNKS};
+    sx_tiling plan = {NULL,        NULL,        n_rows, sx_padded(n_sums), sx_padded(n_scratch),
+                      MOST_CHUNKS, SX_TILE_ROWS};
     while (plan.n_chunks > 2 && plan.n_chunks * plan.n_sums > MOST_SUMS) plan.n_chunks /= 2;
     while (plan.n_chunks > 1 && plan.n_chunks * fewest_rows > n_rows) plan.n_chunks /= 2;
     plan.sums = SX_TAKE(arena, double, plan.n_chunks *plan.n_sums);
@@ -31,14 +32,14 @@ sx_tiling sx_plan_long_chunks(const sx_run *run, sx_arena *arena, ptrdiff_t n_ro
 static sx_status sum_chunk(void *data, ptrdiff_t chunk, int worker) {
     const pass *job = data;
     const sx_tiling *plan = job->tiling;
-    ptrdiff_t n_tiles = sx_blocks(plan->n_rows, SX_TILE_ROWS);
+    ptrdiff_t n_tiles = sx_blocks(plan->n_rows, plan->tile_rows);
     ptrdiff_t end = n_tiles * (chunk + 1) / plan->n_chunks;
     double *sums = plan->sums + chunk * plan->n_sums;
     memset(sums, 0, (size_t)plan->n_sums * sizeof *sums);
     for (ptrdiff_t tile = n_tiles * chunk / plan->n_chunks; tile < end; tile++) {
         if (sx_stopped(job->run)) return SX_STOPPED;
-        ptrdiff_t first = tile * SX_TILE_ROWS;
-        job->add(job->data, first, sx_min(SX_TILE_ROWS, plan->n_rows - first),
+        ptrdiff_t first = tile * plan->tile_rows;
+        job->add(job->data, first, sx_min(plan->tile_rows, plan->n_rows - first),
                  plan->scratch + worker * plan->n_scratch, sums);
     }
     return SX_OK;

@@ -15,6 +15,7 @@ typedef struct {
     double *sums; /* the result; the sums of later chunks lie behind it */
     double *scratch;
     ptrdiff_t n_rows, n_sums, n_scratch, n_chunks;
+    ptrdiff_t tile_rows; /* SX_TILE_ROWS, unless the caller sets another number */
 } sx_tiling;
 
 /* Takes room for the sums of up to 64 chunks of rows, fewer where they are large. Test

@@ -116,6 +116,31 @@ SX_INLINE sx_f64v sx_sum_each_f64(const sx_f64v v[SX_F64_LANES]) {
 #endif
 }
 
+/* Lane i of the result is the sum of the lanes of v[i], in an order that depends on the level. */
+SX_INLINE sx_f32h sx_sum_each_f32(const sx_f32v v[SX_F64_LANES]) {
+#if defined(SX_X86) && SX_VECTOR_BYTES > 16
+    /* Each 16 bytes of a `four` hold partial sums of four vectors. */
+    sx_f32v pairs[SX_F64_LANES / 2], fours[SX_F64_LANES / 4];
+    for (int i = 0; i < SX_F64_LANES; i += 2)
+        pairs[i / 2] = SX_X86(unpacklo_ps)(v[i], v[i + 1]) + SX_X86(unpackhi_ps)(v[i], v[i + 1]);
+    for (int i = 0; i < SX_F64_LANES / 2; i += 2)
+        fours[i / 2] = SX_X86(shuffle_ps)(pairs[i], pairs[i + 1], 0x44) +
+                       SX_X86(shuffle_ps)(pairs[i], pairs[i + 1], 0xee);
+#if SX_VECTOR_BYTES == 64
+    sx_f32v both = _mm512_shuffle_f32x4(fours[0], fours[1], 0x88) +
+                   _mm512_shuffle_f32x4(fours[0], fours[1], 0xdd);
+    return _mm512_castps512_ps256(_mm512_shuffle_f32x4(both, both, 0x88) +
+                                  _mm512_shuffle_f32x4(both, both, 0xdd));
+#else
+    return _mm256_castps256_ps128(fours[0]) + _mm256_extractf128_ps(fours[0], 1);
+#endif
+#else
+    sx_f32h sums = {0};
+    for (int i = 0; i < SX_F64_LANES; i++) sums[i] = sx_sum_f32(v[i]);
+    return sums;
+#endif
+}
+
 SX_INLINE sx_f64v sx_abs_f64(sx_f64v v) { return (sx_f64v)((sx_i64v)v & INT64_MAX); }
 
 #endif

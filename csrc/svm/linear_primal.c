@@ -46,7 +46,7 @@ sx_status sx_finish_in_primal(sx_run *run, const sx_linear_svm_problem *problem,
                               double *coefficients, double *objective, double *gap) {
     ptrdiff_t size = problem->x.n_columns + 1;
     primal job = {run, problem, positive};
-    sx_objective function = {evaluate, &job, size};
+    sx_objective function = {evaluate, &job, size, NULL};
     sx_stopping stopping = {
         .max_iterations = (ptrdiff_t)(problem->most_steps / problem->x.n_rows),
         .gradient_tolerance = problem->tolerance,

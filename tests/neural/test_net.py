@@ -139,6 +139,36 @@ def test_more_starts_include_the_first_and_keep_the_best():
     assert found[-1] < found[0] - 0.1
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_float32_gives_the_objective_and_gradient_to_its_rounding(seed, instruction_set):
+    rng = np.random.default_rng(seed)
+    n, p, n_classes = rng.choice([3, 256, 1700]), rng.integers(1, 30), rng.choice([2, 3, 8])
+    layout = NetLayout.from_settings(p, 3 * seed, n_classes, seed % 3 == 0)
+    X, y, weight = rng.normal(size=(n, p)), rng.integers(n_classes, size=n), rng.random(n)
+    problem, weights = training(layout, X, y, weight, 0.2), rng.normal(size=layout.n_weights)
+    value, gradient = problem.objective(Run(1), weights)
+    rough_value, rough_gradient = problem.objective(Run(2), weights, single=True)
+    assert rough_value == pytest.approx(value, rel=1e-6)
+    assert 0 < np.abs(rough_gradient - gradient).max() < 1e-5 * np.abs(gradient).max()
+
+
+@pytest.mark.parametrize(("max_iter", "unit"), [(5, 1), (1000, 1), (1000, 1e-40), (1000, 1e40)])
+@pytest.mark.filterwarnings("ignore::separatrix.SeparatrixWarning")
+def test_a_search_that_begins_in_float32_ends_in_float64(max_iter, unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 140))
+    y = X[:, 0] > rng.logistic(size=2000)
+    settings = {"hidden": 0, "skip": True, "decay": 0, "max_iter": max_iter}
+    net, threaded = (
+        sx.NeuralNet(n_jobs=n_jobs, **settings).fit(X, y, np.full(2000, unit)) for n_jobs in (1, 3)
+    )
+    assert_array_equal(net.weights_, threaded.weights_)
+    loss = -np.log(net.predict_proba(X)[np.arange(2000), y.astype(int)]).sum()
+    assert net.objective_ / unit == pytest.approx(loss, rel=1e-12)
+    if max_iter > 5:
+        assert 2 * loss == pytest.approx(sx.LogisticRegression().fit(X, y).deviance_, rel=1e-12)
+
+
 def test_the_seed_picks_the_start():
     X, y = numbers()
     first, again, other = (sx.NeuralNet(random_state=s).fit(X, y).weights_ for s in (1, 1, 2))

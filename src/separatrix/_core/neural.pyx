@@ -34,7 +34,9 @@ cdef extern from "neural/net.h" nogil:
         ptrdiff_t n_iterations
         c_bool converged
     ptrdiff_t sx_net_weights(const sx_net_shape *)
-    sx_status sx_net_objective(sx_run *, const sx_net_problem *, const double *, double *, double *)
+    sx_status sx_net_objective(
+        sx_run *, const sx_net_problem *, c_bool, const double *, double *, double *
+    )
     sx_status sx_train_net(
         sx_run *, const sx_net_problem *, const sx_stopping *, ptrdiff_t, double *, sx_minimum *
     )
@@ -88,8 +90,8 @@ cdef class Training:
         self.problem.inputs = as_inputs(x, shift, scale)
         self.problem.y, self.problem.weight, self.problem.decay = &y[0], &weight[0], &decay[0]
 
-    def objective(self, Run run not None, const double[::1] weights not None):
-        """Return the objective and its gradient."""
+    def objective(self, Run run not None, const double[::1] weights not None, bint single=False):
+        """Return the objective and its gradient, from products in float32 if `single`."""
         if weights.shape[0] != self.n_weights:
             raise ValueError("The number of weights does not fit the net.")
         result = np.empty(self.n_weights)
@@ -97,7 +99,9 @@ cdef class Training:
         cdef double value = 0
         cdef sx_status status
         with nogil:
-            status = sx_net_objective(&run.c, &self.problem, &weights[0], &value, &gradient[0])
+            status = sx_net_objective(
+                &run.c, &self.problem, single, &weights[0], &value, &gradient[0]
+            )
         run.check(status)
         return value, result
 
