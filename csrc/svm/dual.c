@@ -39,7 +39,7 @@ sx_status sx_dual_open(sx_run *run, sx_arena *arena, const sx_kernel *kernel,
         .moved = SX_TAKE(arena, ptrdiff_t, n_slots),
         .decrease_of_moved = SX_TAKE(arena, double, n_slots),
     };
-    sx_working_set_open(&dual->set, arena, n_slots, loops->width);
+    sx_working_set_open(&dual->set, arena, n_slots, loops);
     double *half_squares = dual->kkt.up_barrier; /* borrowed until the first solve */
     SX_TRY(
         sx_gram_open(&dual->gram, run, arena, kernel, points, n_slots, cache_bytes, half_squares));

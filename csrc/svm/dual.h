@@ -16,8 +16,9 @@
 
 typedef struct sx_dual sx_dual;
 
-/* Copies what it needs, except the kernel's table. The solver lives until the arena is released.
- * It takes the points as float32 or float64, at most `cache_bytes` of kernel rows, and O(n). */
+/* Copies what it needs, except the kernel's table and the packed rows, which a `single` kernel
+ * requires. The solver lives until the arena is released. It takes the points as float32 or
+ * float64, at most `cache_bytes` of kernel rows, and O(n). */
 sx_status sx_dual_open(sx_run *run, sx_arena *arena, const sx_kernel *kernel,
                        const sx_points *points, const double *y, double cache_bytes,
                        sx_dual **opened);

@@ -19,8 +19,8 @@ static void *lone_point(const sx_gram *gram, ptrdiff_t index) {
 }
 
 /* The point with stride 1. If it must be copied out of its panel, it goes to this index. */
-static void *extract(const sx_gram *gram, ptrdiff_t position, ptrdiff_t index) {
-    if (gram->kernel.single) return lone_point(gram, position);
+static const void *extract(const sx_gram *gram, ptrdiff_t position, ptrdiff_t index) {
+    if (gram->kernel.single) return gram->packed[position];
     const char *from = in_panels(gram, gram->panels, position);
     gram->loops->copy(from, gram->loops->width, lone_point(gram, index), 1, gram->depth);
     return lone_point(gram, index);
@@ -37,25 +37,50 @@ static sx_status share(sx_run *run, double work, ptrdiff_t n_tasks, sx_task task
 }
 
 typedef struct {
+    const sx_svm_loops *loops;
+    const sx_points *points;
+    float *packed;
+} row_packing;
+
+static sx_status pack_rows(void *data, ptrdiff_t task, int worker) {
+    (void)worker;
+    const row_packing *job = data;
+    const sx_matrix *x = &job->points->x;
+    for (ptrdiff_t row = task * SPAN; row < sx_min((task + 1) * SPAN, x->n_rows); row++)
+        job->loops->pack(job->points, row, job->packed + row * (x->n_columns + 1), 1);
+    return SX_OK;
+}
+
+sx_status sx_pack_rows(sx_run *run, sx_arena *arena, sx_points *points) {
+    ptrdiff_t n = points->x.n_rows, depth = points->x.n_columns + 1;
+    row_packing job = {sx_svm_single_at(run->level), points, SX_TAKE(arena, float, n *depth)};
+    if (!job.packed) return SX_NO_MEMORY;
+    points->packed = job.packed;
+    return share(run, 16 * (double)n * (double)depth, sx_blocks(n, SPAN), pack_rows, &job);
+}
+
+typedef struct {
     const sx_gram *gram;
     const sx_points *points;
     double *half_squares;
-} packing;
+} panel_filling;
 
-static sx_status pack_span(void *data, ptrdiff_t task, int worker) {
+static sx_status fill_panels(void *data, ptrdiff_t task, int worker) {
     (void)worker;
-    const packing *job = data;
+    const panel_filling *job = data;
     const sx_gram *gram = job->gram;
     const sx_svm_loops *loops = gram->loops;
-    for (ptrdiff_t i = task * SPAN; i < sx_min((task + 1) * SPAN, job->points->n); i++) {
-        char *in_panel = in_panels(gram, gram->panels, i);
-        if (gram->kernel.single) {
-            job->half_squares[i] = loops->pack(job->points, i, lone_point(gram, i), 1);
-            loops->copy(lone_point(gram, i), 1, in_panel, loops->width, gram->depth);
-        } else {
-            job->half_squares[i] = loops->pack(job->points, i, in_panel, loops->width);
-        }
+    ptrdiff_t first = task * SPAN, end = sx_min(first + SPAN, job->points->n);
+    if (!gram->kernel.single) {
+        for (ptrdiff_t i = first; i < end; i++)
+            job->half_squares[i] = loops->pack(job->points, job->points->rows[i],
+                                               in_panels(gram, gram->panels, i), loops->width);
+        return SX_OK;
     }
+    for (ptrdiff_t i = first; i < end; i += loops->width)
+        loops->interleave(gram->packed + i, gram->depth, in_panels(gram, gram->panels, i));
+    for (ptrdiff_t i = first; i < end; i++)
+        job->half_squares[i] = ((const float *)gram->packed[i])[gram->depth - 1];
     return SX_OK;
 }
 
@@ -71,7 +96,8 @@ sx_status sx_gram_open(sx_gram *gram, sx_run *run, sx_arena *arena, const sx_ker
         .n = n,
         .depth = depth,
         .panels = sx_take(arena, n, point_bytes),
-        .lone_points = sx_take(arena, kernel->single ? n : most_rows, point_bytes),
+        .packed = SX_TAKE(arena, const void *, kernel->single ? n : 0),
+        .lone_points = sx_take(arena, kernel->single ? 1 : most_rows, point_bytes),
         .block_panels = sx_take(arena, most_rows, point_bytes),
         .scratch =
             sx_take(arena, sx_workers(run, n / loops->width), (size_t)(BATCH * SPAN * loops->size)),
@@ -86,11 +112,12 @@ sx_status sx_gram_open(sx_gram *gram, sx_run *run, sx_arena *arena, const sx_ker
 
     sx_gram_widen(gram, n);
     memset(in_panels(gram, gram->panels, n - loops->width), 0, (size_t)loops->width * point_bytes);
-    if (kernel->single)
-        memset(lone_point(gram, points->n), 0, (size_t)(n - points->n) * point_bytes);
-    packing job = {gram, points, half_squares};
+    const void *origin = memset(gram->lone_points, 0, point_bytes);
+    for (ptrdiff_t i = 0; kernel->single && i < n; i++)
+        gram->packed[i] = i < points->n ? points->packed + points->rows[i] * depth : origin;
+    panel_filling job = {gram, points, half_squares};
     double work = 16 * (double)n * (double)depth;
-    return share(run, work, sx_blocks(points->n, SPAN), pack_span, &job);
+    return share(run, work, sx_blocks(points->n, SPAN), fill_panels, &job);
 }
 
 typedef struct {
@@ -117,8 +144,11 @@ sx_status sx_gram_shrink(sx_gram *gram, sx_run *run, const sx_swap *swaps, ptrdi
     for (const sx_swap *swap = swaps; swap < swaps + n_swaps; swap++) {
         loops->exchange(in_panels(gram, gram->panels, swap->a),
                         in_panels(gram, gram->panels, swap->b), loops->width, gram->depth);
-        if (gram->kernel.single)
-            loops->exchange(lone_point(gram, swap->a), lone_point(gram, swap->b), 1, gram->depth);
+        if (gram->kernel.single) {
+            const void *held = gram->packed[swap->a];
+            gram->packed[swap->a] = gram->packed[swap->b];
+            gram->packed[swap->b] = held;
+        }
         sx_cache_swap(&gram->cache, swap->a, swap->b);
     }
     reordering job = {gram, swaps, n_swaps};
@@ -241,20 +271,18 @@ static void merge_points(sx_gram *gram, const ptrdiff_t *positions, const double
     gram->rows[0] = NULL;
 }
 
-/* Computes whichever of these rows the cache lacks and will admit. */
-static sx_status admit_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions, ptrdiff_t n) {
-    ptrdiff_t n_new = 0;
-    gram->cache.round++;
+/* Lists where these rows are kept, and the points of those that must be computed. With `admits`,
+ * such a row is given a place in the cache if it will have it. */
+static void locate_rows(sx_gram *gram, const ptrdiff_t *positions, ptrdiff_t n, bool cached,
+                        bool admits) {
+    gram->cache.round += admits;
     /* Finding a row keeps it from being evicted. */
-    for (ptrdiff_t i = 0; i < n; i++) sx_cache_find(&gram->cache, positions[i]);
+    for (ptrdiff_t i = 0; i < n; i++)
+        gram->rows[i] = cached ? sx_cache_find(&gram->cache, positions[i]) : NULL;
     for (ptrdiff_t i = 0; i < n; i++) {
-        if (sx_cache_find(&gram->cache, positions[i])) continue;
-        gram->rows[n_new] = sx_cache_admit(&gram->cache, positions[i]);
-        if (!gram->rows[n_new]) continue;
-        gram->sources[n_new] = extract(gram, positions[i], n_new);
-        n_new++;
+        gram->sources[i] = gram->rows[i] ? NULL : extract(gram, positions[i], i);
+        if (admits && !gram->rows[i]) gram->rows[i] = sx_cache_admit(&gram->cache, positions[i]);
     }
-    return add_spans(run, (sum_request){gram, NULL, n_new, 0, cached_length(gram), NULL, 0});
 }
 
 sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *positions,
@@ -264,11 +292,16 @@ sx_status sx_gram_add_rows(sx_gram *gram, sx_run *run, const ptrdiff_t *position
         merge_points(gram, positions, factors, n);
         return add_spans(run, (sum_request){gram, &(double){1}, 1, begin, end, sums, 0});
     }
-    bool covered = end <= cached_length(gram);
-    if (covered && begin == 0) SX_TRY(admit_rows(gram, run, positions, n));
-    for (ptrdiff_t i = 0; i < n; i++) {
-        gram->rows[i] = covered ? sx_cache_find(&gram->cache, positions[i]) : NULL;
-        gram->sources[i] = gram->rows[i] ? NULL : extract(gram, positions[i], i);
-    }
-    return add_spans(run, (sum_request){gram, factors, n, begin, end, sums, 0});
+    bool covered = end <= cached_length(gram), admits = covered && begin == 0;
+    locate_rows(gram, positions, n, covered, admits);
+    SX_TRY(add_spans(run, (sum_request){gram, factors, n, begin, end, sums, 0}));
+    if (!admits) return SX_OK;
+    /* The cache's rows may go on past the active positions. */
+    ptrdiff_t n_admitted = 0;
+    for (ptrdiff_t i = 0; i < n; i++)
+        if (gram->rows[i] && gram->sources[i]) {
+            gram->rows[n_admitted] = gram->rows[i];
+            gram->sources[n_admitted++] = gram->sources[i];
+        }
+    return add_spans(run, (sum_request){gram, NULL, n_admitted, end, cached_length(gram), NULL, 0});
 }

@@ -12,7 +12,8 @@ typedef struct {
     ptrdiff_t n;     /* with the points at the origin that fill the last panel */
     ptrdiff_t depth; /* the reals of a packed point */
     char *panels, *block_panels;
-    char *lone_points; /* all of them again if they are float32; else room for a request's */
+    const void **packed; /* by position, if they are float32: the points again, each alone */
+    char *lone_points;   /* else room for those of a request */
     sx_cache cache;
     bool merges; /* a sum of rows is found as the row of a sum of points */
 
@@ -22,6 +23,10 @@ typedef struct {
     const void **sources; /* by row asked for: its packed point, or NULL if it is cached */
     void **rows;          /* and where its values are, or are to be kept, or NULL */
 } sx_gram;
+
+/* Sets points->packed, which a `single` kernel requires. Every pair of classes can then share it.
+ */
+sx_status sx_pack_rows(sx_run *run, sx_arena *arena, sx_points *points);
 
 /* Copies the points, and writes half of each one's squared length to `half_squares`. A request may
  * name `most_rows` rows, a multiple of the panel width. Later runs may not have more threads. */

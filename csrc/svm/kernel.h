@@ -29,6 +29,8 @@ typedef struct {
     ptrdiff_t n;
     const double *center, *scale;
     double factor;
+    /* Every row of x as a lone float32 point (loops.h), or NULL. See sx_pack_rows in gram.h. */
+    const float *packed;
 } sx_points;
 
 #endif

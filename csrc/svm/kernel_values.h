@@ -31,9 +31,9 @@ SX_INLINE sx_f64v pack_lanes(const sx_points *points, ptrdiff_t row, ptrdiff_t k
     return x * x;
 }
 
-static double pack(const sx_points *given, ptrdiff_t index, void *to, ptrdiff_t stride) {
+static double pack(const sx_points *given, ptrdiff_t row, void *to, ptrdiff_t stride) {
     const sx_points points = *given; /* which no store can alias */
-    ptrdiff_t n = points.x.n_columns, row = points.rows[index], k = 0;
+    ptrdiff_t n = points.x.n_columns, k = 0;
     sx_f64v squares = sx_splat_f64(0);
     for (; k + SX_F64_LANES <= n; k += SX_F64_LANES)
         squares += pack_lanes(&points, row, k, SX_F64_LANES, to, stride);
@@ -53,6 +53,37 @@ static void copy(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t st
     for (ptrdiff_t k = 0; k < n; k++)
         ((real *)to)[k * stride] = ((const real *)from)[k * from_stride];
 }
+
+#if SX_SINGLE
+/* Transposes squares of four by four, which every level does in its registers. */
+static void interleave(const void *const *points, ptrdiff_t depth, void *panel) {
+    enum { SIDE = 4 };
+    typedef real line __attribute__((vector_size(16)));
+    for (int first = 0; first < WIDTH; first += SIDE) {
+        const real *from[SIDE];
+        UNROLLED for (int i = 0; i < SIDE; i++) from[i] = points[first + i];
+        real *to = (real *)panel + first;
+        ptrdiff_t k = 0;
+        for (; k + SIDE <= depth; k += SIDE) {
+            line lines[SIDE];
+            UNROLLED for (int i = 0; i < SIDE; i++) memcpy(lines + i, from[i] + k, sizeof(line));
+            UNROLLED for (int round = 0; round < 2; round++) {
+                line a = lines[0], b = lines[1], c = lines[2], d = lines[3];
+                lines[0] = (line){a[0], c[0], a[1], c[1]},
+                lines[1] = (line){a[2], c[2], a[3], c[3]};
+                lines[2] = (line){b[0], d[0], b[1], d[1]},
+                lines[3] = (line){b[2], d[2], b[3], d[3]};
+            }
+            UNROLLED for (int i = 0; i < SIDE; i++)
+                memcpy(to + (k + i) * WIDTH, lines + i, sizeof(line));
+        }
+        for (; k < depth; k++)
+            UNROLLED for (int i = 0; i < SIDE; i++) to[k * WIDTH + i] = from[i][k];
+    }
+}
+#else
+#define interleave NULL
+#endif
 
 SX_INLINE void swap_reals(real *a, real *b) {
     real held = *a;
@@ -95,32 +126,41 @@ SX_INLINE vector power(vector base, int degree) {
     return result;
 }
 
-SX_INLINE vector kernel_value(sx_kernel_kind kind, const sx_kernel *kernel, vector sum,
-                              vector half_squares) {
-    if (kind == SX_LINEAR) return sum;
-    if (kind == SX_POLYNOMIAL) return power(sum + (real)kernel->offset, kernel->degree);
-    if (kind == SX_LAPLACE) return OF_REALS(exp)(-OF_REALS(sqrt)(sum));
-    return OF_REALS(exp)(takes_differences(kind) ? sum / -2
-                                                 : smaller(sum - half_squares, splat(0)));
+/* Turns a constant n of sums into kernel values. */
+SX_INLINE void finish(sx_kernel_kind kind, const sx_kernel *kernel, vector *sums, int n) {
+#pragma GCC unroll 6
+    for (int i = 0; i < n; i++) {
+        if (kind == SX_POLYNOMIAL) sums[i] = power(sums[i] + (real)kernel->offset, kernel->degree);
+        if (kind == SX_LAPLACE) sums[i] = -OF_REALS(sqrt)(sums[i]);
+        if (kind == SX_GAUSSIAN) sums[i] = IS_SINGLE ? smaller(sums[i], splat(0)) : sums[i] / -2;
+        if (kind == SX_GAUSSIAN || kind == SX_LAPLACE)
+            sums[i] = IS_SINGLE ? larger(sums[i], splat(-80)) : OF_REALS(exp)(sums[i]);
+    }
+#if SX_SINGLE
+    sx_exp_each_f32(sums, n);
+#endif
 }
 
 SX_INLINE void tile(sx_kernel_kind kind, const sx_kernel *kernel, ptrdiff_t n_columns,
                     const real *const *points, const real *panel, real *const *out) {
-    vector sums[TILE_POINTS][TILE_VECTORS] = {0};
+    vector sums[TILE_POINTS * TILE_VECTORS] = {0};
     for (ptrdiff_t k = 0; k < n_columns; k++, panel += WIDTH) {
         UNROLLED for (int i = 0; i < TILE_POINTS; i++) {
             vector a = splat(points[i][k]);
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
                 vector b = load(panel + v * LANES);
-                sums[i][v] += takes_differences(kind) ? (a - b) * (a - b) : a * b;
+                sums[i * TILE_VECTORS + v] += takes_differences(kind) ? (a - b) * (a - b) : a * b;
             }
         }
     }
+    if (kind == SX_GAUSSIAN && !takes_differences(kind))
+        UNROLLED for (int i = 0; i < TILE_POINTS; i++)
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[i * TILE_VECTORS + v] -=
+            points[i][n_columns] + load(panel + v * LANES);
     UNROLLED for (int i = 0; i < TILE_POINTS; i++) {
-        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-            vector half_squares = points[i][n_columns] + load(panel + v * LANES);
-            store(out[i] + v * LANES, kernel_value(kind, kernel, sums[i][v], half_squares));
-        }
+        finish(kind, kernel, sums + i * TILE_VECTORS, TILE_VECTORS);
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+            store(out[i] + v * LANES, sums[i * TILE_VECTORS + v]);
     }
 }
 
@@ -134,8 +174,8 @@ static void look_up(const sx_matrix *table, const real *const *points, const rea
 }
 
 /* Each kind gets a tile of its own, free of branches. */
-static void any_tile(const sx_kernel *kernel, ptrdiff_t n_columns, const real *const *points,
-                     const real *panel, real *const *out) {
+SX_INLINE void any_tile(const sx_kernel *kernel, ptrdiff_t n_columns, const real *const *points,
+                        const real *panel, real *const *out) {
     if (kernel->kind == SX_GAUSSIAN)
         tile(SX_GAUSSIAN, kernel, n_columns, points, panel, out);
     else if (IS_SINGLE || kernel->kind == SX_LAPLACE)
@@ -168,16 +208,6 @@ static void evaluate(const sx_kernel *kernel, ptrdiff_t depth, const void *const
     }
 }
 
-SX_INLINE sx_f64v load_widened(const real *from) {
-    narrow_vector narrow;
-    memcpy(&narrow, from, sizeof narrow);
-#if defined(__AVX2__) && SX_VECTOR_BYTES == 32
-    /* GCC would convert each half and join them. */
-    if (IS_SINGLE) return _mm256_cvtps_pd(_mm_loadu_ps((const float *)from));
-#endif
-    return __builtin_convertvector(narrow, sx_f64v);
-}
-
 SX_INLINE void add_rows(void *const *rows, void *const *next_rows, const double *factors,
                         int n_rows, ptrdiff_t length, double *restrict sums) {
     const real *from[4], *next[4];
@@ -195,8 +225,24 @@ SX_INLINE void add_rows(void *const *rows, void *const *next_rows, const double 
     }
 }
 
+/* The sums of one panel fit in registers. */
+static void accumulate_panel(void *const *rows, const double *factors, ptrdiff_t n_rows,
+                             double *sums) {
+    enum { N = WIDTH / SX_F64_LANES };
+    sx_f64v held[N];
+    for (int v = 0; v < N; v++) held[v] = sx_load_f64(sums + v * SX_F64_LANES);
+    for (ptrdiff_t i = 0; i < n_rows; i++)
+        for (int v = 0; v < N; v++)
+            held[v] += factors[i] * load_widened((const real *)rows[i] + v * SX_F64_LANES);
+    for (int v = 0; v < N; v++) sx_store_f64(sums + v * SX_F64_LANES, held[v]);
+}
+
 static void accumulate(void *const *rows, const double *factors, ptrdiff_t n_rows, ptrdiff_t length,
                        double *sums) {
+    if (length == WIDTH) {
+        accumulate_panel(rows, factors, n_rows, sums);
+        return;
+    }
     ptrdiff_t i = 0;
     for (; i + 4 <= n_rows; i += 4)
         add_rows(rows + i, rows + sx_min(i + 4, n_rows - 4), factors + i, 4, length, sums);

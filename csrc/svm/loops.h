@@ -35,9 +35,11 @@ typedef struct {
 typedef struct {
     ptrdiff_t size, width; /* the bytes of a real, and the points of a panel */
 
-    /* Returns half the squared length. */
-    double (*pack)(const sx_points *points, ptrdiff_t index, void *to, ptrdiff_t stride);
+    /* Packs a row of x, and returns half its squared length. */
+    double (*pack)(const sx_points *points, ptrdiff_t row, void *to, ptrdiff_t stride);
     void (*copy)(const void *from, ptrdiff_t from_stride, void *to, ptrdiff_t stride, ptrdiff_t n);
+    /* Fills a panel from `width` lone points. For float32 alone. */
+    void (*interleave)(const void *const *points, ptrdiff_t depth, void *panel);
     void (*exchange)(void *a, void *b, ptrdiff_t stride, ptrdiff_t n);
     void (*reorder)(void *row, const sx_swap *swaps, ptrdiff_t n_swaps);
     void (*gather)(const void *from, const ptrdiff_t *positions, ptrdiff_t n, void *to);
@@ -57,6 +59,14 @@ typedef struct {
     /* Sets `max_up` and `min_low` from the first n rows, a multiple of `width`. Returns whether
      * their residuals are finite. */
     bool (*measure_violation)(sx_svm_kkt *kkt, ptrdiff_t n);
+
+    /* Deals the first n rows in turn into `n_groups` groups; both are multiples of `width`. A
+     * group's leader is its first row with the largest sign * residual - barrier. Lists the
+     * `n_wanted` best leaders, the best first, and -1 for any that is lacking. `scratch` holds
+     * 2 n_groups doubles. */
+    void (*find_leaders)(const double *residual, double sign, const double *barrier, ptrdiff_t n,
+                         ptrdiff_t n_groups, double *scratch, ptrdiff_t n_wanted,
+                         ptrdiff_t *leaders);
 
     /* Takes SMO steps until the violation is at most `target`, and returns their number. */
     ptrdiff_t (*run_smo)(sx_svm_block *block, double target, ptrdiff_t most_steps);

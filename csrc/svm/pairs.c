@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "svm/dual.h"
+#include "svm/gram.h"
 
 enum { LEAST_STEPS = 2000000, STEPS_PER_ROW = 2000, MOST_GROWTH = 10 };
 static const double MOST_ROUNDING = 1e-3;
@@ -191,8 +192,8 @@ static sx_status solve_pair_alone(void *data, ptrdiff_t task, int worker) {
     return SX_OK;
 }
 
-sx_status sx_solve_pairs(sx_run *run, const sx_pairs_problem *problem,
-                         const sx_pairs_solution *solution) {
+static sx_status solve_each_pair(sx_run *run, const sx_pairs_problem *problem,
+                                 const sx_pairs_solution *solution) {
     ptrdiff_t n_pairs = count_pairs(problem);
     pairs_job job = {run, problem, solution, .cache_bytes = problem->cache_bytes};
     if (problem->pair_per_thread) {
@@ -202,4 +203,14 @@ sx_status sx_solve_pairs(sx_run *run, const sx_pairs_problem *problem,
     for (ptrdiff_t k = 0; k < n_pairs && !job.failed; k++)
         SX_TRY(solve_pair(run, &job, problem->pairs[k]));
     return SX_OK;
+}
+
+sx_status sx_solve_pairs(sx_run *run, const sx_pairs_problem *given,
+                         const sx_pairs_solution *solution) {
+    sx_arena arena = {0};
+    sx_pairs_problem problem = *given;
+    sx_status status = problem.kernel.single ? sx_pack_rows(run, &arena, &problem.points) : SX_OK;
+    if (status == SX_OK) status = solve_each_pair(run, &problem, solution);
+    sx_release(&arena);
+    return status;
 }

@@ -63,7 +63,7 @@ static bool holds_every_row(const sx_dual *dual) {
 sx_status sx_dual_round(sx_run *run, sx_dual *dual, ptrdiff_t *n_moved) {
     sx_dual_solution *solution = dual->solution;
     round_plan now = dual->n_active > SX_MANY_ROWS ? AMONG_MANY : AMONG_FEW;
-    SX_TRY(sx_working_set_select(&dual->set, run, now.n_new, &dual->kkt, dual->n_active));
+    sx_working_set_select(&dual->set, now.n_new, &dual->kkt, dual->n_active);
     SX_TRY(load_block(run, dual));
     /* A working set that holds every row is the whole problem, and is solved at once. */
     double progress = holds_every_row(dual) ? 0 : now.progress;

@@ -124,6 +124,44 @@ static bool measure_violation(sx_svm_kkt *kkt, ptrdiff_t n) {
     return isfinite(sx_sum_f64(total));
 }
 
+static void find_leaders(const double *residual, double sign, const double *barrier, ptrdiff_t n,
+                         ptrdiff_t n_groups, double *scratch, ptrdiff_t n_wanted,
+                         ptrdiff_t *leaders) {
+    enum { STEP = SX_F64_LANES };
+    double *scores = scratch, *offsets = scratch + n_groups;
+    for (ptrdiff_t group = 0; group < n_groups; group += TILE_VECTORS * STEP) {
+        sx_f64v best[TILE_VECTORS], where[TILE_VECTORS] = {0};
+        for (int v = 0; v < TILE_VECTORS; v++) best[v] = sx_splat_f64(-INFINITY);
+        for (ptrdiff_t at = group; at < n; at += n_groups)
+            for (int v = 0; v < TILE_VECTORS; v++) {
+                sx_f64v score = sign * sx_load_f64(residual + at + v * STEP) -
+                                sx_load_f64(barrier + at + v * STEP);
+                where[v] =
+                    sx_select_f64(score > best[v], sx_splat_f64((double)(at - group)), where[v]);
+                best[v] = sx_max_f64(score, best[v]);
+            }
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            sx_store_f64(scores + group + v * STEP, best[v]);
+            sx_store_f64(offsets + group + v * STEP, where[v]);
+        }
+    }
+    /* A leader's rank is the number that beat it, which takes no branch to count. */
+    for (ptrdiff_t i = 0; i < n_wanted; i++) leaders[i] = -1;
+    for (ptrdiff_t first = 0; first < n_groups; first += STEP) {
+        sx_f64v own = sx_load_f64(scores + first);
+        sx_i64v rank = {0}, group = {0};
+        for (int lane = 0; lane < STEP; lane++) group[lane] = first + lane;
+        ptrdiff_t rival = 0;
+        for (; rival < first; rival++) rank -= scores[rival] >= own;
+        for (; rival < first + STEP; rival++)
+            rank -= (scores[rival] > own) | ((scores[rival] == own) & (rival < group));
+        for (; rival < n_groups; rival++) rank -= scores[rival] > own;
+        for (int lane = 0; lane < STEP; lane++)
+            if (rank[lane] < n_wanted && own[lane] > -INFINITY)
+                leaders[rank[lane]] = first + lane + (ptrdiff_t)offsets[first + lane];
+    }
+}
+
 static ptrdiff_t run_smo(sx_svm_block *block, double target, ptrdiff_t most_steps) {
     real *scratch = block->scratch;
     ptrdiff_t n = block->n;

@@ -10,7 +10,6 @@
 #ifndef SX_SVM_WORKING_SET_H
 #define SX_SVM_WORKING_SET_H
 #include "runtime/arena.h"
-#include "runtime/run.h"
 #include "svm/loops.h"
 
 enum { SX_VACANT = -1 };
@@ -18,31 +17,28 @@ enum { SX_VACANT = -1 };
 enum { SX_MANY_ROWS = 4096 };
 
 typedef struct {
-    double score; /* the residual in the up set, and minus the residual in the low set */
-    ptrdiff_t position;
-} sx_violator;
-
-typedef struct {
     ptrdiff_t *members; /* by slot: a position, or SX_VACANT */
     bool *is_free;      /* by slot, from the caller: whether the member is clear of its bounds */
     ptrdiff_t *renewed; /* the slots that the last selection vacated or added */
     ptrdiff_t n_renewed;
-    ptrdiff_t n, capacity; /* slots; multiples of `width` */
-    ptrdiff_t width;
+    ptrdiff_t n, capacity; /* slots; multiples of the panel width */
+    const sx_svm_loops *loops;
     ptrdiff_t next_victim; /* free members leave in turn, starting after this slot */
-    sx_violator *heap;
+    ptrdiff_t *leaders;
+    double *scratch;
 } sx_working_set;
 
 /* Starts with no slots; setting `n` to 0 starts again. Test arena->failed. */
-void sx_working_set_open(sx_working_set *set, sx_arena *arena, ptrdiff_t capacity, ptrdiff_t width);
+void sx_working_set_open(sx_working_set *set, sx_arena *arena, ptrdiff_t capacity,
+                         const sx_svm_loops *loops);
 
 /* Makes room for about `n_new` rows: first in the slots of members at a bound, then in new slots,
  * and last in those of free members. Half of the room goes to the up set and half to the low set,
- * each time to the positions below n with the highest scores; the first wins a tie.
+ * each time to positions below n with high scores, the highest among them. They are the best
+ * leaders of interleaved groups (loops.h): nearly the best rows of all, and far quicker to find.
  *
  * It overwrites the members' barriers, so the caller must mark their bounds again. It takes
- * O(n log n_new) at worst, and O(n) as a rule. */
-sx_status sx_working_set_select(sx_working_set *set, sx_run *run, ptrdiff_t n_new, sx_svm_kkt *kkt,
-                                ptrdiff_t n);
+ * O(n + n_new^2). */
+void sx_working_set_select(sx_working_set *set, ptrdiff_t n_new, sx_svm_kkt *kkt, ptrdiff_t n);
 
 #endif

@@ -3,6 +3,7 @@
 #include "harness.h"
 #include "svm/dual.h"
 #include "svm/expansion.h"
+#include "svm/gram.h"
 #include "svm/pairs.h"
 
 enum { FEW = 150, MANY = 4500, N_COLUMNS = 3 };
@@ -51,7 +52,9 @@ static sx_status solve_two_costs(sx_run *run, sx_kernel kernel, sx_points points
                                  double cache_bytes) {
     sx_arena arena = {0};
     sx_dual *dual;
-    sx_status status = sx_dual_open(run, &arena, &kernel, &points, y, cache_bytes, &dual);
+    sx_status status = kernel.single ? sx_pack_rows(run, &arena, &points) : SX_OK;
+    if (status == SX_OK)
+        status = sx_dual_open(run, &arena, &kernel, &points, y, cache_bytes, &dual);
     for (int warm = 0; warm < 2 && status == SX_OK; warm++) {
         for (ptrdiff_t i = 0; i < points.n; i++) bound[i] = warm ? 3 : 1;
         sx_dual_settings settings = {bound, 3 * warm, TOLERANCE, 1000000};
@@ -90,8 +93,9 @@ static sx_status solve_three_classes(sx_run *run, sx_points points) {
 
 sx_status exercise(sx_run *run) {
     if (y[0] == 0) make_data();
-    sx_points few = {{*x, MANY, N_COLUMNS, N_COLUMNS, 1}, rows, FEW, CENTER, SCALE, 1}, many = few;
-    sx_points in_table = {{*cells, FEW, 2, 2, 1}, rows, FEW, CENTER, SCALE, 1};
+    sx_points few = {{*x, MANY, N_COLUMNS, N_COLUMNS, 1}, rows, FEW, CENTER, SCALE, 1, NULL},
+              many = few;
+    sx_points in_table = {{*cells, FEW, 2, 2, 1}, rows, FEW, CENTER, SCALE, 1, NULL};
     many.n = MANY; /* enough to shrink */
     sx_kernel polynomial = {.kind = SX_POLYNOMIAL, .degree = 2, .offset = 1};
     sx_kernel tabulated = {.kind = SX_TABULATED, .table = {*table, FEW, FEW, FEW, 1}};

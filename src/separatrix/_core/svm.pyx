@@ -33,6 +33,7 @@ cdef extern from "svm/kernel.h" nogil:
         const double *center
         const double *scale
         double factor
+        const float *packed
 
 
 cdef extern from "svm/pairs.h" nogil:
@@ -101,7 +102,9 @@ cdef class Points:
         if not center.shape[0] == scale.shape[0] == x.shape[1]:
             raise ValueError("center and scale must have an entry per column.")
         check_indices(rows, x.shape[0])
-        self.c = sx_points(as_matrix(x), &rows[0], rows.shape[0], &center[0], &scale[0], factor)
+        self.c = sx_points(
+            as_matrix(x), &rows[0], rows.shape[0], &center[0], &scale[0], factor, NULL
+        )
         self.arrays = x, rows, center, scale, factor
 
 
