@@ -1,5 +1,6 @@
 #include "glm/active_set.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "glm/sweeps.h"
@@ -20,6 +21,7 @@ sx_status sx_open_active_set(sx_working *set, sx_active_set *active) {
     active->hessian = SX_TAKE(&set->arena, double, set->stride *n_scores);
     active->proba = SX_TAKE(&set->arena, double, set->stride *n_scores);
     active->weighed = SX_TAKE(&set->arena, double, set->run->n_threads * RIGHT * scratch_rows(set));
+    active->score_starts = SX_TAKE(&set->arena, ptrdiff_t, n_scores + 1);
     if (set->arena.failed) return SX_NO_MEMORY;
     for (ptrdiff_t id = 0; id < n_ids; id++) active->place[id] = -1;
     return SX_OK;
@@ -41,17 +43,16 @@ static void weigh(const extension *job, ptrdiff_t place, ptrdiff_t l, double *re
     const double *hessian = active->hessian + k * stride + job->first, *z = part->values;
     const double *p = active->proba + k * stride + job->first,
                  *q = active->proba + l * stride + job->first;
-    const double *weight = job->set->problem->weight + job->first;
     if (part->rows) {
         memset(to, 0, (size_t)n * sizeof *to);
         for (ptrdiff_t at = 0; at < part->count; at++) {
             ptrdiff_t i = part->rows[at] - job->first;
-            to[i] = z[at] * (k == l ? hessian[i] : -weight[i] * p[i] * q[i]);
+            to[i] = z[at] * (k == l ? hessian[i] : -p[i] * q[i]);
         }
     } else if (k == l) {
-        for (ptrdiff_t i = 0; i < n; i++) to[i] = z[i] * hessian[i];
+        sx_sweep_kernels_at(job->set->run->level)->weigh(z, hessian, NULL, n, to);
     } else {
-        for (ptrdiff_t i = 0; i < n; i++) to[i] = z[i] * (-weight[i] * p[i] * q[i]);
+        sx_sweep_kernels_at(job->set->run->level)->weigh(z, p, q, n, to);
     }
 }
 
@@ -65,32 +66,42 @@ static void sparse_cross(const sx_column *part, ptrdiff_t first, const double *c
 }
 
 static void add_cells(const sx_active_set *active, ptrdiff_t row, ptrdiff_t from, ptrdiff_t to,
-                      const double *dots) {
+                      const double *dots, ptrdiff_t step) {
     for (ptrdiff_t j = sx_max(from, row); j < to; j++)
-        active->factor.cells[row * active->factor.stride + j] += dots[j - from];
+        active->factor.cells[row * active->factor.stride + j] += dots[(j - from) * step];
 }
 
 /* Adds the products of score l's members with the weighed columns of places [from, to). */
 static void cross_score(const extension *job, ptrdiff_t l, ptrdiff_t from, ptrdiff_t to,
-                        const double *const right[RIGHT]) {
+                        double *weighed) {
     const sx_active_set *active = job->active;
-    const double *left[LEFT];
-    ptrdiff_t places[LEFT], count = 0;
-    double dots[LEFT][RIGHT];
-    for (ptrdiff_t i = 0; i < to; i++) {
-        const sx_coefficient *member = active->members + i;
-        if (member->score == l && active->place[member->id] == i) {
-            if (member->column->rows) {
-                sparse_cross(active->parts + i, job->first, right, dots[0]);
-                add_cells(active, i, from, to, dots[0]);
+    const ptrdiff_t *next = active->by_score + active->score_starts[l];
+    const ptrdiff_t *end = active->by_score + active->score_starts[l + 1];
+    if (next == end || *next >= to) return;
+    const double *left[LEFT], *right[RIGHT];
+    for (ptrdiff_t j = 0; j < RIGHT; j++) {
+        double *column = weighed + j * sx_padded(job->end - job->first);
+        if (from + j < to) weigh(job, from + j, l, column);
+        right[j] = from + j < to ? column : weighed;
+    }
+    while (next < end && *next < to) {
+        ptrdiff_t places[LEFT], count = 0;
+        double dots[RIGHT][LEFT];
+        for (; count < LEFT && next < end && *next < to; next++) {
+            const sx_column *part = active->parts + *next;
+            if (part->rows) {
+                sparse_cross(part, job->first, right, dots[0]);
+                add_cells(active, *next, from, to, dots[0], 1);
             } else {
-                left[count] = active->parts[i].values, places[count++] = i;
+                left[count] = part->values, places[count++] = *next;
             }
         }
-        if (count < LEFT && (count == 0 || i < to - 1)) continue;
+        if (count == 0) return;
         for (ptrdiff_t spare = count; spare < LEFT; spare++) left[spare] = left[0];
-        sx_sweep_kernels_at(job->set->run->level)->cross(left, right, job->end - job->first, dots);
-        for (; count > 0; count--) add_cells(active, places[count - 1], from, to, dots[count - 1]);
+        sx_sweep_kernels_at(job->set->run->level)
+            ->cross(left, count, right, job->end - job->first, dots);
+        for (ptrdiff_t i = 0; i < count; i++)
+            add_cells(active, places[i], from, to, (double *)dots + i, LEFT);
     }
 }
 
@@ -98,15 +109,20 @@ static sx_status extend_group(void *data, ptrdiff_t group, int worker) {
     const extension *job = data;
     /* The last places have the most cells, so they go first. */
     ptrdiff_t to = job->to - group * RIGHT, from = sx_max(to - RIGHT, job->from);
-    ptrdiff_t rows = scratch_rows(job->set);
-    double *weighed = job->active->weighed + worker * RIGHT * rows;
-    const double *right[RIGHT];
-    for (ptrdiff_t j = 0; j < RIGHT; j++) right[j] = weighed + (from + j < to ? j * rows : 0);
-    for (ptrdiff_t l = 0; l < job->set->problem->n_scores; l++) {
-        for (ptrdiff_t j = from; j < to; j++) weigh(job, j, l, weighed + (j - from) * rows);
-        cross_score(job, l, from, to, right);
-    }
+    double *weighed = job->active->weighed + worker * RIGHT * scratch_rows(job->set);
+    for (ptrdiff_t l = 0; l < job->set->problem->n_scores; l++)
+        cross_score(job, l, from, to, weighed);
     return SX_OK;
+}
+
+static void sort_by_score(const sx_working *set, const sx_active_set *active, ptrdiff_t n_places) {
+    ptrdiff_t n_scores = set->problem->n_scores, count = 0;
+    for (ptrdiff_t l = 0; l <= n_scores; l++) {
+        active->score_starts[l] = count;
+        for (ptrdiff_t i = 0; i < n_places; i++)
+            if (active->members[i].score == l && active->place[active->members[i].id] == i)
+                active->by_score[count++] = i;
+    }
 }
 
 static sx_status form_columns(const sx_working *set, const sx_active_set *active, ptrdiff_t from,
@@ -114,6 +130,7 @@ static sx_status form_columns(const sx_working *set, const sx_active_set *active
     const sx_cholesky *factor = &active->factor;
     for (ptrdiff_t i = 0; i < to; i++)
         memset(factor->cells + i * factor->stride + from, 0, (size_t)(to - from) * sizeof(double));
+    sort_by_score(set, active, to);
     ptrdiff_t n = set->problem->z->n_rows, block = sx_block_rows(set);
     for (ptrdiff_t first = 0; first < n; first += block) {
         extension job = {set, active, from, to, first, sx_min(first + block, n)};
@@ -135,6 +152,7 @@ static sx_status make_room(sx_arena *arena, sx_active_set *active, ptrdiff_t n_m
     active->factor.cells = sx_retake(arena, active->factor.cells, 0, side * side, sizeof(double));
     active->members = sx_retake(arena, active->members, 0, side, sizeof *active->members);
     active->parts = sx_retake(arena, active->parts, 0, side, sizeof *active->parts);
+    active->by_score = sx_retake(arena, active->by_score, 0, side, sizeof *active->by_score);
     active->work = sx_retake(arena, active->work, 0, side, sizeof *active->work);
     if (arena->failed) return SX_NO_MEMORY;
     memset(active->factor.cells, 0, (size_t)(side * side) * sizeof(double));
@@ -147,7 +165,11 @@ static sx_status start_afresh(sx_working *set, sx_active_set *active, ptrdiff_t 
     active->factor.size = 0;
     size_t bytes = (size_t)(set->stride * set->problem->n_scores) * sizeof(double);
     memcpy(active->hessian, set->hessian, bytes);
-    if (set->problem->n_scores > 1) memcpy(active->proba, set->proba, bytes);
+    for (ptrdiff_t i = 0; set->problem->n_scores > 1 && i < set->problem->z->n_rows; i++) {
+        double root = sqrt(set->problem->weight[i]);
+        for (ptrdiff_t at = i; at < set->stride * set->problem->n_scores; at += set->stride)
+            active->proba[at] = root * set->proba[at];
+    }
     return make_room(&set->arena, active, n_members);
 }
 

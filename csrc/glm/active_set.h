@@ -14,9 +14,12 @@ typedef struct {
     sx_coefficient *members; /* by place in the factor */
     int32_t *place;          /* by id; -1 outside the active set */
     sx_column *parts;        /* of the members, in one block of rows */
+    /* The members' places by score, each score's ascending from its start. */
+    ptrdiff_t *by_score, *score_starts;
     double *work;
-    double *hessian, *proba; /* as they were when the factor was formed */
-    double *weighed;         /* for each worker, a few columns times the rows' Hessians */
+    /* As they were when the factor was formed, the second times the root of the row's weight. */
+    double *hessian, *proba;
+    double *weighed; /* for each worker, a few columns times the rows' Hessians */
 } sx_active_set;
 
 /* Takes from set->arena. */

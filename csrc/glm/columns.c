@@ -15,6 +15,23 @@ typedef struct {
     int32_t *coarse;
 } copying;
 
+/* Between dense columns. Were it a multiple of 1,024 bytes, their strips would compete for a few
+ * sets of the cache. */
+static ptrdiff_t column_stride(ptrdiff_t n_rows) {
+    ptrdiff_t stride = sx_padded(n_rows);
+    return stride + (stride >= 512 && stride % 128 == 0 ? SX_STRIP_ROWS : 0);
+}
+
+/* Room for dense columns, with zeros after each. The last strip of one may reach into the next. */
+static double *take_columns(sx_arena *arena, ptrdiff_t n_rows, ptrdiff_t n_columns) {
+    ptrdiff_t stride = column_stride(n_rows);
+    double *values = SX_TAKE(arena, double, stride *n_columns + SX_STRIP_ROWS);
+    for (ptrdiff_t j = 0; values && j < n_columns; j++)
+        memset(values + j * stride + n_rows, 0,
+               (size_t)(stride - n_rows + (j == n_columns - 1) * SX_STRIP_ROWS) * sizeof *values);
+    return values;
+}
+
 static void round_pair(const double *even, const double *odd, ptrdiff_t n, int32_t *words) {
     /* A cast rounds towards zero, so the values are made positive for it. */
     const double lift = SX_COARSE_UNIT + 1.5;
@@ -30,7 +47,7 @@ static sx_status copy_block(void *data, ptrdiff_t task, int worker) {
     (void)worker;
     const copying *job = data;
     ptrdiff_t n = job->design->numbers.n_rows, p = job->design->numbers.n_columns,
-              stride = sx_padded(n);
+              stride = column_stride(n);
     ptrdiff_t left = task % sx_blocks(p, GROUP) * GROUP, right = sx_min(left + GROUP, p);
     ptrdiff_t first = task / sx_blocks(p, GROUP) * ROWS_PER_TASK;
     ptrdiff_t end = sx_min(first + ROWS_PER_TASK, n);
@@ -54,15 +71,16 @@ static sx_status copy_numbers(sx_run *run, sx_arena *arena, const sx_design *des
     if (p >= FEWEST_COARSE_COLUMNS)
         z->coarse = SX_TAKE_ZEROED(arena, int32_t,
                                    sx_round_up(p, GROUP) / 2 * sx_round_up(n, SX_COARSE_ROWS));
-    copying job = {design, SX_TAKE(arena, sx_table_part, p),
-                   SX_TAKE(arena, double, sx_padded(n) * (p + 1)), z->coarse};
+    copying job = {design, SX_TAKE(arena, sx_table_part, p), take_columns(arena, n, p + 1),
+                   z->coarse};
     if (arena->failed) return SX_NO_MEMORY;
     for (const sx_table_part *part = x->parts; part < x->parts + x->n_parts; part++)
         for (ptrdiff_t column = 0; column < part->n_columns; column++)
             job.numbers[j++] = sx_only_column(part, column);
     for (j = 0; j <= p; j++)
-        z->columns[z->first_number + j] = (sx_column){job.values + j * sx_padded(n), NULL, 0, n};
-    for (ptrdiff_t i = 0; i < n; i++) job.values[p * sx_padded(n) + i] = 1;
+        z->columns[z->first_number + j] =
+            (sx_column){job.values + j * column_stride(n), NULL, 0, n};
+    for (ptrdiff_t i = 0; i < n; i++) job.values[p * column_stride(n) + i] = 1;
     return sx_parallel_for(run, sx_blocks(p, GROUP) * sx_blocks(n, ROWS_PER_TASK), copy_block,
                            &job);
 }
@@ -102,7 +120,7 @@ static sx_status copy_sparse(sx_run *run, sx_arena *arena, sx_design design, con
     for (ptrdiff_t j = 0, start = 0; j < p; start = next[j++]) {
         z->columns[j] = (sx_column){values + start, rows + start, 0, next[j] - start};
         if (centre[j] == 0) continue;
-        double *all = SX_TAKE(arena, double, n);
+        double *all = take_columns(arena, n, 1);
         if (!all) return SX_NO_MEMORY;
         for (ptrdiff_t i = 0; i < n; i++) all[i] = -centre[j];
         for (ptrdiff_t at = start; at < next[j]; at++) all[rows[at]] += values[at];

@@ -4,6 +4,7 @@
 #define SX_COLUMNS_H
 #include "glm/design.h"
 
+/* A dense column can be read to the end of its last strip (sweeps.h), and is finite there. */
 typedef struct {
     const double *values;
     const int32_t *rows; /* ascending; NULL if the values are of the rows from `first` on */

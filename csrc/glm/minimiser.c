@@ -172,7 +172,7 @@ static sx_status follow_active_set(sx_minimiser *m, bool *straight) {
 }
 
 static sx_status step_by_factor(sx_minimiser *m, double cost, double tolerance, bool *stuck) {
-    bool afresh = m->stale || m->wasted > cost, straight;
+    bool afresh = m->stale || m->wasted > 1.5 * cost, straight;
     SX_TRY(sx_update_active_set(m->set, &m->active, tolerance, &afresh));
     if (afresh) m->wasted = 0, m->scaling = 1, m->secants.count = 0;
     SX_TRY(follow_active_set(m, &straight));

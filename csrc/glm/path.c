@@ -15,8 +15,8 @@ static const double TIGHTEST = 1e-12;
 typedef struct {
     sx_working set;
     sx_minimiser minimiser;
-    double *earlier;             /* by id, the solution before the latest */
-    double alpha, earlier_alpha; /* of those two */
+    double *earlier, *earliest;                  /* by id, the two solutions before the latest */
+    double alpha, earlier_alpha, earliest_alpha; /* of those three */
     double first_alpha, first_gradient;
     ptrdiff_t room; /* for entries of the result */
 } path_state;
@@ -27,6 +27,7 @@ static sx_status begin(path_state *state) {
     const sx_path_problem *problem = set->problem;
     ptrdiff_t width = problem->z->n_columns, n_ids = width * problem->n_scores;
     state->earlier = SX_TAKE_ZEROED(&set->arena, double, n_ids);
+    state->earliest = SX_TAKE_ZEROED(&set->arena, double, n_ids);
     SX_TRY(sx_open_minimiser(set, &state->minimiser));
     SX_TRY(sx_choose_working(set, 0, INFINITY));
     bool converged;
@@ -36,20 +37,32 @@ static sx_status begin(path_state *state) {
         if (set->spread[id % width] > 0)
             state->first_gradient =
                 fmax(state->first_gradient, fabs(set->gradient[id]) / set->spread[id % width]);
-    state->alpha = state->earlier_alpha =
+    state->alpha = state->earlier_alpha = state->earliest_alpha =
         problem->l1_ratio > 0 ? state->first_alpha / problem->l1_ratio : INFINITY;
     return SX_OK;
 }
 
-/* Carries each coefficient on in a straight line in log alpha, but not through 0. */
+/* Carries each coefficient on in log alpha, but not through 0. The curve is a parabola if the last
+ * three solutions have the same variables in use, since the path is then smooth, and else a line.
+ */
 static void extrapolate(path_state *state, double alpha) {
     sx_working *set = &state->set;
+    const sx_coefficient *end = set->variables + set->size;
     double ahead = log(state->alpha / alpha), behind = log(state->earlier_alpha / state->alpha);
+    double before = log(state->earliest_alpha / state->earlier_alpha);
     double reach = ahead > 0 && behind > ahead / 2 && behind < INFINITY ? ahead / behind : 0;
-    for (const sx_coefficient *v = set->variables; v < set->variables + set->size; v++) {
-        double latest = set->beta[v->id], next = latest + reach * (latest - state->earlier[v->id]);
+    double bend = reach > 0 && before > ahead / 2 && before < INFINITY
+                      ? ahead * (ahead + behind) / (behind + before)
+                      : 0;
+    for (const sx_coefficient *v = set->variables; v < end; v++)
+        if ((set->beta[v->id] == 0) != (state->earliest[v->id] == 0)) bend = 0;
+    for (const sx_coefficient *v = set->variables; v < end; v++) {
+        double latest = set->beta[v->id], earlier = state->earlier[v->id],
+               earliest = state->earliest[v->id];
+        double next = latest + reach * (latest - earlier);
+        if (bend > 0) next += bend * ((latest - earlier) / behind - (earlier - earliest) / before);
         set->beta[v->id] = v->lasso == 0 || next * latest > 0 ? next : 0;
-        state->earlier[v->id] = latest;
+        state->earliest[v->id] = earlier, state->earlier[v->id] = latest;
     }
 }
 
@@ -68,6 +81,7 @@ static sx_status solve_at(path_state *state, double alpha, double tolerance, boo
         /* Each round lets in more variables, and the last lets in all, so the loop ends. */
         strong = round < 20 ? strong * 0.98 : 0;
     }
+    state->earliest_alpha = state->earlier_alpha;
     state->earlier_alpha = state->alpha, state->alpha = fmin(alpha, state->alpha);
     return SX_OK;
 }

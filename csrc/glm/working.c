@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "glm/likelihood.h"
-#include "glm/sweeps.h"
 #include "simd/dense.h"
 
-enum { BATCH = 16, FEWEST_BLOCK_ROWS = 512, ENTRIES_PER_PART = 256 };
+enum { FEWEST_BLOCK_ROWS = 512, ENTRIES_PER_PART = 256 };
 enum { COLUMNS_PER_TASK = 32 * SX_COARSE_GROUP };
 /* Bounds the error of a coarse gradient, per unit of the residuals' total size. It comes from
  * rounding the columns to 16 bits, and from summing in float32. */
@@ -47,7 +46,7 @@ static void start_intercepts(sx_working *set) {
 
 sx_status sx_open_working(sx_run *run, const sx_path_problem *problem, sx_working *set) {
     ptrdiff_t width = problem->z->n_columns, n_scores = problem->n_scores;
-    ptrdiff_t stride = sx_round_up(problem->z->n_rows, SX_COARSE_ROWS), cells = n_scores * stride;
+    ptrdiff_t stride = sx_round_up(problem->z->n_rows, SX_STRIP_ROWS), cells = n_scores * stride;
     *set = (sx_working){.run = run, .problem = problem, .stride = stride};
     sx_arena *arena = &set->arena;
     set->spread = SX_TAKE_ZEROED(arena, double, width);
@@ -56,9 +55,10 @@ sx_status sx_open_working(sx_run *run, const sx_path_problem *problem, sx_workin
     set->beta = SX_TAKE_ZEROED(arena, double, width *n_scores);
     set->gradient = SX_TAKE_ZEROED(arena, double, width *n_scores);
     set->score = SX_TAKE_ZEROED(arena, double, cells);
-    set->residual = SX_TAKE(arena, double, cells);
+    set->residual = SX_TAKE_ZEROED(arena, double, cells);
     set->hessian = SX_TAKE(arena, double, cells);
     set->proba = SX_TAKE(arena, double, cells);
+    set->term_starts = SX_TAKE(arena, ptrdiff_t, n_scores + 1);
     set->coarse_residual = SX_TAKE_ZEROED(arena, float, problem->z->coarse ? stride : 0);
     if (arena->failed) return SX_NO_MEMORY;
     set->spread[width - 1] = 1;
@@ -67,10 +67,14 @@ sx_status sx_open_working(sx_run *run, const sx_path_problem *problem, sx_workin
 }
 
 static sx_status widen(sx_working *set) {
+    ptrdiff_t n_workers = sx_workers(set->run, sx_blocks(set->stride, FEWEST_BLOCK_ROWS));
     set->capacity = 2 * set->capacity + 64;
     set->variables =
         sx_retake(&set->arena, set->variables, set->size, set->capacity, sizeof *set->variables);
     set->step = sx_retake(&set->arena, set->step, 0, set->capacity, sizeof *set->step);
+    set->terms = sx_retake(&set->arena, set->terms, 0, set->capacity, sizeof *set->terms);
+    set->partial_sums = sx_retake(&set->arena, set->partial_sums, 0,
+                                  n_workers * set->capacity * SX_PADDING, sizeof(double));
     return set->arena.failed ? SX_NO_MEMORY : SX_OK;
 }
 
@@ -97,72 +101,76 @@ sx_status sx_choose_working(sx_working *set, double alpha, double entry) {
 ptrdiff_t sx_block_rows(const sx_working *set) {
     double share = (double)set->n_entries / (double)set->size / (double)set->problem->z->n_rows;
     double rows = fmin(fmax(ENTRIES_PER_PART / share, FEWEST_BLOCK_ROWS), SX_MOST_BLOCK_ROWS);
-    return sx_round_up((ptrdiff_t)rows, SX_COARSE_ROWS);
+    return sx_round_up((ptrdiff_t)rows, SX_STRIP_ROWS);
 }
 
-/* Both of these take the variables of one score from `slot` on, and return the slot after them.
- * Dense columns go in batches, which share their reading of the other vector. */
-
-static ptrdiff_t add_scores(const sx_working *set, ptrdiff_t slot, ptrdiff_t first, ptrdiff_t end) {
-    const sx_dense_kernels *dense = sx_dense_kernels_at(set->run->level);
-    ptrdiff_t k = set->variables[slot].score, count = 0;
-    double *score = set->score + k * set->stride, factors[BATCH];
-    const double *batch[BATCH];
-    memset(score + first, 0, (size_t)(end - first) * sizeof *score);
-    for (; slot < set->size && set->variables[slot].score == k; slot++) {
-        const sx_coefficient *v = set->variables + slot;
-        if (set->beta[v->id] == 0) continue;
-        if (v->column->rows) {
-            sx_column part = sx_column_part(v->column, first, end);
-            sx_column_add(set->run->level, set->beta[v->id], &part, score);
-            continue;
-        }
-        batch[count] = v->column->values + first, factors[count++] = set->beta[v->id];
-        if (count < BATCH) continue;
-        dense->add_multiples(factors, batch, count, end - first, score + first);
-        count = 0;
-    }
-    dense->add_multiples(factors, batch, count, end - first, score + first);
-    return slot;
+static void list_terms(const sx_working *set) {
+    const sx_coefficient *v = set->variables, *end = v + set->size;
+    for (ptrdiff_t k = 0, count = 0; k <= set->problem->n_scores; k++)
+        for (set->term_starts[k] = count; v < end && v->score == k; v++)
+            if (!v->column->rows)
+                set->terms[count++] = (sx_term){v->column->values, set->beta[v->id]};
 }
 
-static ptrdiff_t take_dots(const sx_working *set, ptrdiff_t slot, ptrdiff_t first, ptrdiff_t end,
-                           double *sums) {
-    const sx_coefficient *variables = set->variables;
-    ptrdiff_t k = variables[slot].score;
-    const double *residual = set->residual + k * set->stride, *batch[BATCH];
-    while (slot < set->size && variables[slot].score == k) {
-        if (variables[slot].column->rows) {
-            sx_column part = sx_column_part(variables[slot].column, first, end);
-            sums[slot++] = sx_column_dot(set->run->level, &part, residual);
-            continue;
-        }
-        ptrdiff_t count = 0;
-        for (; count < BATCH && slot < set->size; slot++) {
-            if (variables[slot].score != k || variables[slot].column->rows) break;
-            batch[count++] = variables[slot].column->values + first;
-        }
-        sx_dense_kernels_at(set->run->level)
-            ->dots(batch, count, residual + first, end - first, sums + slot - count);
-    }
-    return slot;
+/* Finishes the scores of a strip of rows, differentiates, and adds to the dense columns' gradients
+ * while the strip is in the cache. Returns its deviance. */
+static double evaluate_strip(const sx_working *set, ptrdiff_t first, double *partial_sums) {
+    const sx_path_problem *problem = set->problem;
+    const sx_sweep_kernels *sweeps = sx_sweep_kernels_at(set->run->level);
+    const ptrdiff_t *starts = set->term_starts;
+    ptrdiff_t n_scores = problem->n_scores, n_left = problem->z->n_rows - first;
+    for (ptrdiff_t k = 0; k < n_scores; k++)
+        sweeps->add_strip(set->terms + starts[k], starts[k + 1] - starts[k], first,
+                          set->score + k * set->stride);
+    sx_likelihood_rows rows = {sx_min(n_left, SX_STRIP_ROWS),
+                               n_scores,
+                               set->stride,
+                               problem->y + first,
+                               problem->weight + first,
+                               set->score + first,
+                               set->residual + first,
+                               set->hessian + first,
+                               set->proba + first};
+    double deviance = sx_likelihood_kernels_at(set->run->level)->differentiate(&rows);
+    for (ptrdiff_t k = 0; k < n_scores; k++)
+        sweeps->dot_strip(set->terms + starts[k], starts[k + 1] - starts[k], first,
+                          k == n_scores - 1 && n_left > SX_STRIP_ROWS,
+                          set->residual + k * set->stride, partial_sums + starts[k] * SX_PADDING);
+    return deviance;
 }
 
 /* A block's sums are a gradient per slot, and then its deviance. */
 static sx_status evaluate_block(void *data, ptrdiff_t block, int worker) {
-    (void)worker;
     const sx_working *set = data;
     const sx_path_problem *problem = set->problem;
-    ptrdiff_t first = block * sx_block_rows(set);
+    const sx_coefficient *variables = set->variables;
+    ptrdiff_t first = block * sx_block_rows(set), n_terms = set->term_starts[problem->n_scores];
     ptrdiff_t end = sx_min(first + sx_block_rows(set), problem->z->n_rows);
     double *sums = set->block_sums + block * (set->size + 1);
-    for (ptrdiff_t slot = 0; slot < set->size;) slot = add_scores(set, slot, first, end);
+    double *partial = set->partial_sums + worker * set->capacity * SX_PADDING;
+    memset(partial, 0, (size_t)n_terms * SX_PADDING * sizeof *partial);
+    for (ptrdiff_t k = 0; k < problem->n_scores; k++)
+        memset(set->score + k * set->stride + first, 0,
+               (size_t)sx_round_up(end - first, SX_STRIP_ROWS) * sizeof *set->score);
     sx_add_offset(problem->offset, first, end - first, set->score + first);
-    sx_likelihood_rows rows = {end - first,           problem->n_scores,       set->stride,
-                               problem->y + first,    problem->weight + first, set->score + first,
-                               set->residual + first, set->hessian + first,    set->proba + first};
-    sums[set->size] = sx_likelihood_kernels_at(set->run->level)->differentiate(&rows);
-    for (ptrdiff_t slot = 0; slot < set->size;) slot = take_dots(set, slot, first, end, sums);
+    for (const sx_coefficient *v = variables; n_terms < set->size && v < variables + set->size; v++)
+        if (v->column->rows && set->beta[v->id] != 0) {
+            sx_column part = sx_column_part(v->column, first, end);
+            sx_column_add(set->run->level, set->beta[v->id], &part,
+                          set->score + v->score * set->stride);
+        }
+    sums[set->size] = 0;
+    for (ptrdiff_t row = first; row < end; row += SX_STRIP_ROWS)
+        sums[set->size] += evaluate_strip(set, row, partial);
+    for (const sx_coefficient *v = variables; v < variables + set->size; v++, sums++)
+        if (v->column->rows) {
+            sx_column part = sx_column_part(v->column, first, end);
+            *sums = sx_column_dot(set->run->level, &part, set->residual + v->score * set->stride);
+        } else {
+            *sums = ((partial[0] + partial[4]) + (partial[2] + partial[6])) +
+                    ((partial[1] + partial[5]) + (partial[3] + partial[7]));
+            partial += SX_PADDING;
+        }
     return SX_OK;
 }
 
@@ -175,6 +183,7 @@ sx_status sx_evaluate(sx_working *set) {
             sx_retake(&set->arena, set->block_sums, 0, set->n_block_sums, sizeof(double));
         if (set->arena.failed) return SX_NO_MEMORY;
     }
+    list_terms(set);
     SX_TRY(sx_parallel_for(set->run, n_blocks, evaluate_block, set));
     double *sums = set->block_sums;
     for (ptrdiff_t block = 1; block < n_blocks; block++)
@@ -215,10 +224,11 @@ static sx_status screen_coarsely(void *data, ptrdiff_t task, int worker) {
     const sx_columns *z = set->problem->z;
     double *gradient = set->gradient + pass->score * z->n_columns + z->first_number,
            dots[SX_COARSE_GROUP];
+    ptrdiff_t n = sx_round_up(z->n_rows, SX_COARSE_ROWS);
     ptrdiff_t end = sx_min((task + 1) * COLUMNS_PER_TASK, z->n_columns - 1 - z->first_number);
     for (ptrdiff_t j = task * COLUMNS_PER_TASK; j < end; j += SX_COARSE_GROUP) {
         sx_sweep_kernels_at(set->run->level)
-            ->coarse_dots(z->coarse + j / 2 * set->stride, set->coarse_residual, set->stride, dots);
+            ->coarse_dots(z->coarse + j / 2 * n, set->coarse_residual, n, dots);
         for (ptrdiff_t at = j; at < sx_min(j + SX_COARSE_GROUP, end); at++)
             if (!isnan(gradient[at]))
                 gradient[at] = (fabs(dots[at - j]) / SX_COARSE_UNIT + COARSE_ERROR) * pass->size;

@@ -6,6 +6,7 @@
 #ifndef SX_WORKING_H
 #define SX_WORKING_H
 #include "glm/elastic_net.h"
+#include "glm/sweeps.h"
 
 enum { SX_MOST_BLOCK_ROWS = 1 << 16 };
 
@@ -28,6 +29,11 @@ typedef struct {
     sx_coefficient *variables;
     double *step;
     ptrdiff_t size, capacity, n_entries;
+    /* Its dense columns, with each score's from its start, and for each worker their partial sums.
+     */
+    sx_term *terms;
+    ptrdiff_t *term_starts;
+    double *partial_sums;
     /* The scores and derivatives of each row, laid out as in likelihood.h. */
     ptrdiff_t stride;
     double *score, *residual, *hessian, *proba;
