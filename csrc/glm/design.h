@@ -79,6 +79,28 @@ static inline sx_cells sx_cells_of(const sx_packing *packing, ptrdiff_t column) 
     return (sx_cells){packing->dense_start + column - packing->n_sparse, packing->stride};
 }
 
+/* The passes over the rows that Newton's method makes: that of irls.h, and those of truncated.h. */
+typedef enum {
+    SX_IRLS_PASS,
+    SX_GRADIENT_PASS,
+    SX_PRODUCT_PASS, /* the Hessian times a direction */
+    SX_SUMS_PASS,    /* of the columns, under the rows' Hessians */
+    SX_SQUARES_PASS
+} sx_pass_kind;
+
+typedef struct {
+    sx_pass_kind kind;
+    const double *beta, *direction; /* packed; only a product has the second */
+    ptrdiff_t size;                 /* of each */
+} sx_pass;
+
+/* Rows that lie in other processes. `sum` sets the tiling's sums to the total of what
+ * sx_partition_sums gives for each partition. It is called on the thread that owns the run. */
+typedef struct {
+    sx_status (*sum)(void *data, const sx_pass *pass, const sx_tiling *tiling);
+    void *data;
+} sx_elsewhere;
+
 /* The training rows of a logistic model. */
 typedef struct {
     const sx_design *design;
@@ -86,6 +108,8 @@ typedef struct {
     const double *weight;
     ptrdiff_t n_scores;   /* 1 for two classes, or else the number of classes */
     const double *offset; /* NULL, or for two classes what is added to each row's log-odds */
+    /* If given, the design only says what the columns are, and no row is read here. */
+    const sx_elsewhere *elsewhere;
 } sx_logistic_rows;
 
 static inline void sx_add_offset(const double *offset, ptrdiff_t first, ptrdiff_t n,

@@ -92,6 +92,9 @@ static void add_tile(const void *data, ptrdiff_t first, ptrdiff_t n, double *scr
 }
 
 sx_status sx_irls_pass(sx_run *run, sx_irls *irls, const double *beta) {
+    const sx_elsewhere *elsewhere = irls->rows->elsewhere;
+    sx_pass pass = {SX_IRLS_PASS, beta, NULL, irls->packing.size};
+    if (elsewhere) return elsewhere->sum(elsewhere->data, &pass, &irls->tiling);
     irls->beta = beta;
     return sx_sum_tiles(run, &irls->tiling, add_tile, irls);
 }

@@ -205,3 +205,18 @@ sx_status sx_newton(sx_run *run, const sx_logistic_rows *rows, const sx_newton_s
     sx_release(&arena);
     return status;
 }
+
+sx_status sx_partition_sums(sx_run *run, sx_arena *arena, const sx_logistic_rows *rows,
+                            const sx_pass *pass, sx_tiling *tiling) {
+    if (pass->kind == SX_IRLS_PASS) {
+        sx_irls irls = sx_plan_irls(run, arena, rows);
+        *tiling = irls.tiling;
+        return arena->failed ? SX_NO_MEMORY : sx_irls_pass(run, &irls, pass->beta);
+    }
+    /* A partition keeps nothing between passes, so it finds its rows' probabilities again. */
+    sx_truncated solver = sx_plan_truncated(run, arena, rows, NULL, 0);
+    *tiling = solver.tiling;
+    SX_TRY(arena->failed ? SX_NO_MEMORY : sx_gradient_pass(run, &solver, pass->beta));
+    if (pass->kind == SX_GRADIENT_PASS) return SX_OK;
+    return sx_hessian_pass(run, &solver, pass->kind, pass->direction);
+}

@@ -44,4 +44,9 @@ typedef struct {
 sx_status sx_newton(sx_run *run, const sx_logistic_rows *rows, const sx_newton_settings *settings,
                     sx_newton_fit *fit);
 
+/* One partition's part of a pass that sx_newton asks of rows elsewhere. It is left in the sums of
+ * `tiling`, which the arena holds. */
+sx_status sx_partition_sums(sx_run *run, sx_arena *arena, const sx_logistic_rows *rows,
+                            const sx_pass *pass, sx_tiling *tiling);
+
 #endif

@@ -35,6 +35,7 @@ sx_truncated sx_plan_truncated(const sx_run *run, sx_arena *arena, const sx_logi
     solver.centre = SX_TAKE_ZEROED(arena, double, size);
     solver.inverse_diagonal = SX_TAKE_ZEROED(arena, double, size);
     solver.by_score = SX_TAKE(arena, double, rows->n_scores);
+    if (rows->elsewhere) solver.beta = SX_TAKE(arena, double, size);
     return solver;
 }
 
@@ -124,16 +125,32 @@ static sx_status sum_strips(sx_run *run, sx_truncated *solver, void (*add)(const
     return sx_sum_tiles(run, &solver->tiling, add_tile, &(pass){solver, add});
 }
 
+static sx_status sum_elsewhere(const sx_truncated *solver, sx_pass_kind kind,
+                               const double *direction) {
+    const sx_elsewhere *elsewhere = solver->rows->elsewhere;
+    sx_pass wanted = {kind, solver->beta, direction, solver->packing.size};
+    return elsewhere->sum(elsewhere->data, &wanted, &solver->tiling);
+}
+
 sx_status sx_gradient_pass(sx_run *run, sx_truncated *solver, const double *beta) {
-    return sum_strips(run, solver, differentiate_strip, beta);
+    if (!solver->rows->elsewhere) return sum_strips(run, solver, differentiate_strip, beta);
+    memcpy(solver->beta, beta, (size_t)solver->packing.size * sizeof *beta);
+    return sum_elsewhere(solver, SX_GRADIENT_PASS, NULL);
+}
+
+sx_status sx_hessian_pass(sx_run *run, sx_truncated *solver, sx_pass_kind kind,
+                          const double *direction) {
+    if (solver->rows->elsewhere) return sum_elsewhere(solver, kind, direction);
+    if (kind == SX_PRODUCT_PASS) return sum_strips(run, solver, multiply_strip, direction);
+    return sum_strips(run, solver, kind == SX_SUMS_PASS ? sum_strip : square_strip, NULL);
 }
 
 static sx_status update_preconditioner(sx_run *run, sx_truncated *solver) {
     const sx_packing *packing = &solver->packing;
     const double *sums = solver->tiling.sums;
-    SX_TRY(sum_strips(run, solver, sum_strip, NULL));
+    SX_TRY(sx_hessian_pass(run, solver, SX_SUMS_PASS, NULL));
     memcpy(solver->centre, sums, (size_t)packing->size * sizeof *sums);
-    SX_TRY(sum_strips(run, solver, square_strip, NULL));
+    SX_TRY(sx_hessian_pass(run, solver, SX_SQUARES_PASS, NULL));
     sx_cells intercept = sx_cells_of(packing, packing->width - 1);
     for (ptrdiff_t j = 0; j < packing->width; j++) {
         sx_cells cells = sx_cells_of(packing, j);
@@ -181,7 +198,7 @@ static void precondition(const sx_truncated *solver, const double *restrict r, d
 
 /* Leaves (information + penalty) direction in the tiling's sums, and 0 for the held columns. */
 static sx_status multiply_by_hessian(sx_run *run, sx_truncated *solver, const double *direction) {
-    SX_TRY(sum_strips(run, solver, multiply_strip, direction));
+    SX_TRY(sx_hessian_pass(run, solver, SX_PRODUCT_PASS, direction));
     double *product = solver->tiling.sums;
     for (ptrdiff_t j = 0; j < solver->packing.width; j++) {
         sx_cells cells = sx_cells_of(&solver->packing, j);

@@ -28,6 +28,7 @@ typedef struct {
     double *proba; /* of each row and class; for two classes the row's Hessian */
     double *centre, *inverse_diagonal;
     double *by_score;
+    double *beta; /* of the latest gradient pass, if the rows lie elsewhere and keep no `proba` */
     const double *vector; /* of the pass that is running */
     double first_residual, last_decrement;
     double damping, last_curvature; /* the second along the latest step, per unit of length */
@@ -41,6 +42,10 @@ sx_truncated sx_plan_truncated(const sx_run *run, sx_arena *arena, const sx_logi
 /* Reads the rows at these coefficients. Then the tiling's sums are the gradient of the
  * log-likelihood, followed by the deviance. */
 sx_status sx_gradient_pass(sx_run *run, sx_truncated *solver, const double *beta);
+
+/* Makes one of the other passes, at the coefficients of the latest gradient pass. */
+sx_status sx_hessian_pass(sx_run *run, sx_truncated *solver, sx_pass_kind kind,
+                          const double *direction);
 
 typedef struct {
     double decrement; /* gradient . step */

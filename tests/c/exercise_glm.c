@@ -127,8 +127,28 @@ static sx_status walk(sx_run *run, const sx_design *design, ptrdiff_t n_scores, 
     return status;
 }
 
-static sx_status ridge_three_ways(sx_run *run, const sx_design *design, ptrdiff_t n_scores) {
-    sx_logistic_rows rows = {design, y, weight, n_scores, NULL};
+typedef struct {
+    sx_run *run;
+    const sx_logistic_rows *rows;
+} partition;
+
+static sx_status sum_partition(void *data, const sx_pass *pass, const sx_tiling *total) {
+    const partition *only = data;
+    sx_arena arena = {0};
+    sx_tiling own;
+    sx_status status = sx_partition_sums(only->run, &arena, only->rows, pass, &own);
+    if (status == SX_OK) {
+        CHECK(own.n_sums == total->n_sums);
+        memcpy(total->sums, own.sums, (size_t)own.n_sums * sizeof *own.sums);
+    }
+    sx_release(&arena);
+    return status;
+}
+
+static sx_status ridge_in_each_way(sx_run *run, const sx_design *design, ptrdiff_t n_scores) {
+    sx_logistic_rows rows = {design, y, weight, n_scores, NULL, NULL};
+    sx_elsewhere elsewhere = {sum_partition, &(partition){run, &rows}};
+    sx_logistic_rows columns = {design, .n_scores = n_scores, .elsewhere = &elsewhere};
     ptrdiff_t width = sx_design_width(design), n_leading = n_scores == 1 ? design->n_exclusive : 0;
     double penalty[MOST_WIDTH] = {0}, step[MOST_SCORES * MOST_WIDTH], deviance;
     double square[SIDE * SIDE] = {0}, leading[3], border[3 * SIDE];
@@ -136,11 +156,13 @@ static sx_status ridge_three_ways(sx_run *run, const sx_design *design, ptrdiff_
     sx_cholesky factor = {
         square, n_scores * width - (n_scores > 1) - n_leading, SIDE, n_leading, leading, border};
     SX_TRY(walk(run, design, n_scores, 0, &deviance));
-    for (int truncated = 0; truncated < 2; truncated++) {
+    /* By partition each pass allocates, and so is failed in turn: one design is enough. */
+    for (int way = 0; way < (n_scores > 1 ? 4 : 2); way++) {
+        bool truncated = way % 2;
         double beta[MOST_SCORES * MOST_WIDTH] = {0};
         sx_newton_fit fit = {beta, step, .factor = truncated ? NULL : &factor};
-        SX_TRY(
-            sx_newton(run, &rows, &(sx_newton_settings){penalty, 1e-12, 0, 20, 200, true}, &fit));
+        SX_TRY(sx_newton(run, way < 2 ? &rows : &columns,
+                         &(sx_newton_settings){penalty, 1e-12, 0, 20, 200, true}, &fit));
         CHECK(fit.settled && fabs(fit.deviance - deviance) < 1e-8);
     }
     return SX_OK;
@@ -151,13 +173,13 @@ static sx_status coded_and_sparse(sx_run *run) {
     sx_design design = with_categories(&x);
     double square[8 * 8], leading[3], border[3 * 8];
     ptrdiff_t longest;
-    SX_TRY(sx_design_products(run, &(sx_logistic_rows){&design, y, weight, 1, NULL},
+    SX_TRY(sx_design_products(run, &(sx_logistic_rows){&design, y, weight, 1, NULL, NULL},
                               &(sx_cholesky){square, 8, 8, 3, leading, border}, &longest));
     CHECK(fabs(leading[0] - 133.0 / TALL) < 1e-14 && leading[0] == border[7]);
-    SX_TRY(ridge_three_ways(run, &design, 1));
+    SX_TRY(ridge_in_each_way(run, &design, 1));
     x = make_rows(TALL / 4, NARROW, MOST_SCORES);
     design = split_columns(&x, 3);
-    return ridge_three_ways(run, &design, MOST_SCORES);
+    return ridge_in_each_way(run, &design, MOST_SCORES);
 }
 
 static sx_status wide_two_ways(sx_run *run) {

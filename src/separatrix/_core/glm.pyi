@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +34,17 @@ class DesignView:
     ) -> None: ...
 
 def design_products(run: Run, design: DesignView, weight: _Floats) -> tuple[_Parts, int]: ...
+def partition_sums(
+    run: Run,
+    design: DesignView,
+    y: _Codes,
+    weight: _Floats,
+    offset: _Floats | None,
+    n_scores: int,
+    kind: int,
+    beta: _Floats,
+    direction: _Floats | None,
+) -> _Floats: ...
 def newton(
     run: Run,
     design: DesignView,
@@ -46,4 +58,5 @@ def newton(
     most_steps: int,
     most_products: int,
     gives_up: bool,
+    total: Callable[[int, _Floats, _Floats | None], _Floats] | None = None,
 ) -> tuple[_Floats, _Floats, _Parts, float, int, bool, bool]: ...

@@ -2,8 +2,20 @@
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy, memset
 
-from separatrix._core.runtime cimport Run, TableView, c_bool, sx_run, sx_status, sx_table
+from separatrix._core.runtime cimport (
+    SX_OK,
+    SX_STOPPED,
+    Run,
+    TableView,
+    c_bool,
+    sx_arena,
+    sx_release,
+    sx_run,
+    sx_status,
+    sx_table,
+)
 
 import numpy as np
 
@@ -38,12 +50,29 @@ cdef extern from "simd/dense.h" nogil:
 
 
 cdef extern from "glm/newton.h" nogil:
+    ctypedef struct sx_packing:
+        ptrdiff_t size
+    sx_packing sx_pack(const sx_design *, ptrdiff_t)
+    ctypedef struct sx_tiling:
+        double *sums
+        ptrdiff_t n_sums
+    ctypedef enum sx_pass_kind:
+        SX_PRODUCT_PASS
+    ctypedef struct sx_pass:
+        sx_pass_kind kind
+        const double *beta
+        const double *direction
+        ptrdiff_t size
+    ctypedef struct sx_elsewhere:
+        sx_status (*sum)(void *, const sx_pass *, const sx_tiling *) noexcept nogil
+        void *data
     ctypedef struct sx_logistic_rows:
         const sx_design *design
         const int32_t *y
         const double *weight
         ptrdiff_t n_scores
         const double *offset
+        const sx_elsewhere *elsewhere
     ctypedef struct sx_cholesky:
         double *cells
         ptrdiff_t size, stride, n_leading
@@ -64,6 +93,9 @@ cdef extern from "glm/newton.h" nogil:
         c_bool converged, settled
     sx_status sx_newton(
         sx_run *, const sx_logistic_rows *, const sx_newton_settings *, sx_newton_fit *
+    )
+    sx_status sx_partition_sums(
+        sx_run *, sx_arena *, const sx_logistic_rows *, const sx_pass *, sx_tiling *
     )
 
 
@@ -245,7 +277,7 @@ def design_products(
         raise ValueError("Each row must have a weight.")
     cdef ptrdiff_t n_leading = design.c.n_exclusive, longest_sum = 0
     cdef _Matrix matrix = _Matrix(n_leading, sx_design_width(&design.c) - n_leading)
-    cdef sx_logistic_rows rows = sx_logistic_rows(&design.c, NULL, &weight[0], 1, NULL)
+    cdef sx_logistic_rows rows = sx_logistic_rows(&design.c, NULL, &weight[0], 1, NULL, NULL)
     cdef sx_status status
     with nogil:
         status = sx_design_products(&run.c, &rows, &matrix.c, &longest_sum)
@@ -261,6 +293,86 @@ cdef _Matrix room_for_factor(DesignView design, penalty, ptrdiff_t n_scores):
     return _Matrix(n_leading, np.count_nonzero(free) - n_leading)
 
 
+cdef sx_logistic_rows logistic_rows(
+    DesignView design,
+    const int32_t[::1] y,
+    const double[::1] weight,
+    const double[::1] offset,
+    ptrdiff_t n_scores,
+) except *:
+    check_rows(design.c.numbers.n_rows, y, weight, max(n_scores, 2))
+    cdef sx_logistic_rows rows = sx_logistic_rows(
+        &design.c, &y[0], &weight[0], n_scores, NULL, NULL
+    )
+    if offset is not None:
+        if n_scores != 1 or offset.shape[0] != y.shape[0]:
+            raise ValueError("An offset needs two classes, and a value for each row.")
+        rows.offset = &offset[0]
+    return rows
+
+
+cdef copy_of(const double *values, ptrdiff_t size):
+    result = np.empty(size)
+    cdef double[::1] view = result
+    memcpy(&view[0], values, size * sizeof(double))
+    return result
+
+
+cdef sx_status sum_elsewhere(
+    void *data, const sx_pass *wanted, const sx_tiling *tiling
+) noexcept nogil:
+    with gil:
+        run, total = <tuple>data
+        try:
+            set_sums(total, wanted, tiling)
+        except BaseException as error:
+            (<Run>run).error = error
+            return SX_STOPPED
+        return SX_OK
+
+
+cdef int set_sums(total, const sx_pass *wanted, const sx_tiling *tiling) except -1:
+    direction = copy_of(wanted.direction, wanted.size) if wanted.direction else None
+    cdef const double[::1] sums = total(wanted.kind, copy_of(wanted.beta, wanted.size), direction)
+    if sums is None or sums.shape[0] != tiling.n_sums:
+        raise ValueError("The partitions' sums must be those of the design's columns.")
+    memcpy(tiling.sums, &sums[0], tiling.n_sums * sizeof(double))
+    return 0
+
+
+def partition_sums(
+    Run run not None,
+    DesignView design not None,
+    const int32_t[::1] y not None,
+    const double[::1] weight not None,
+    const double[::1] offset,
+    ptrdiff_t n_scores,
+    sx_pass_kind kind,
+    const double[::1] beta not None,
+    const double[::1] direction,
+):
+    """Return these rows' part of a pass. The last three are what `newton` gave to `total`."""
+    cdef sx_logistic_rows rows = logistic_rows(design, y, weight, offset, n_scores)
+    cdef sx_pass wanted = sx_pass(kind, &beta[0], NULL, beta.shape[0])
+    if not 0 < n_scores <= wanted.size == sx_pack(&design.c, n_scores).size:
+        raise ValueError("beta must be packed for the design.")
+    if kind == SX_PRODUCT_PASS:
+        if direction is None or direction.shape[0] != wanted.size:
+            raise ValueError("A product needs a direction that is packed as beta is.")
+        wanted.direction = &direction[0]
+    cdef sx_arena arena
+    cdef sx_tiling tiling
+    cdef sx_status status
+    memset(&arena, 0, sizeof(arena))
+    try:
+        with nogil:
+            status = sx_partition_sums(&run.c, &arena, &rows, &wanted, &tiling)
+        run.check(status)
+        return copy_of(tiling.sums, tiling.n_sums)
+    finally:
+        sx_release(&arena)
+
+
 def newton(
     Run run not None,
     DesignView design not None,
@@ -274,19 +386,24 @@ def newton(
     int most_steps,
     ptrdiff_t most_products,
     bint gives_up,
+    total=None,
 ):
-    """Return the fields of sx_newton_fit. The steps are truncated if `most_products` is above 0."""
+    """Return the fields of sx_newton_fit. The steps are truncated if `most_products` is above 0.
+
+    If the rows lie elsewhere, `total` adds up their `partition_sums`, and those here are not read.
+    """
     cdef ptrdiff_t width = sx_design_width(&design.c), n_scores = start.shape[0]
-    check_rows(design.c.numbers.n_rows, y, weight, max(n_scores, 2))
     if n_scores == 0 or start.shape[1] != width or penalty.shape[0] != width:
         raise ValueError("start and penalty must have an entry for each column of the design.")
     results = np.array(start), np.empty_like(start)
     cdef double[:, ::1] beta = results[0], step = results[1]
-    cdef sx_logistic_rows rows = sx_logistic_rows(&design.c, &y[0], &weight[0], n_scores, NULL)
-    if offset is not None:
-        if n_scores != 1 or offset.shape[0] != y.shape[0]:
-            raise ValueError("An offset needs two classes, and a value for each row.")
-        rows.offset = &offset[0]
+    cdef sx_logistic_rows rows = sx_logistic_rows(&design.c, NULL, NULL, n_scores, NULL, NULL)
+    cdef tuple caller = (run, total)
+    cdef sx_elsewhere elsewhere = sx_elsewhere(sum_elsewhere, <void *>caller)
+    if total is None:
+        rows = logistic_rows(design, y, weight, offset, n_scores)
+    else:
+        rows.elsewhere = &elsewhere
     cdef sx_newton_settings settings = sx_newton_settings(
         &penalty[0], tolerance, enough, most_steps, most_products, gives_up
     )

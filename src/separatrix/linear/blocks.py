@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from separatrix._base.data.sources import is_sparse
 from separatrix._base.data.split_matrix import SplitMatrix
 from separatrix._base.numerics.design import Design
 from separatrix._base.support.types import Codes, Floats, Indices, Mask, Matrix
@@ -31,9 +30,9 @@ class Blocks:
     sparse: Any = None  # a csr_array of our own
 
     @classmethod
-    def of(cls, design: Design, X: Matrix) -> Self:
-        if is_sparse(X):
-            full = np.bincount(X.indices, minlength=X.shape[1]) > FULL_SHARE * X.shape[0]
+    def of(cls, design: Design, X: Matrix, full: Mask | None) -> Self:
+        """Of a sparse X, `full` marks the columns that are to be numbers."""
+        if full is not None:
             rare, common = np.flatnonzero(~full), np.flatnonzero(full)
             numbers = SplitMatrix.of(X[:, common].toarray())
             sparse = X[:, rare]
@@ -53,6 +52,20 @@ class Blocks:
         numeric = np.flatnonzero(~design.is_indicator)
         numbers, codes = map(X.with_columns, (design.source[numeric], np.array(categories)))
         return cls(np.concatenate([*columns, numeric]), numbers, codes, tuple(tables))
+
+    def holding(self, design: Design, X: Matrix) -> Self:
+        """Return the same columns of other rows."""
+        full = None
+        if self.sparse is not None:
+            full = np.isin(np.arange(design.width), self.columns[self.n_sparse :])
+        blocks = self.of(design, X, full)
+        if len(self.columns) == design.width:
+            return blocks
+        return blocks.with_columns(np.isin(blocks.columns, self.columns))
+
+    def scale_sparse(self, scale: Floats) -> None:
+        if self.sparse is not None:
+            self.sparse.data *= scale[self.sparse.indices]
 
     @property
     def n_sparse(self) -> int:

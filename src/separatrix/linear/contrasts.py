@@ -3,21 +3,27 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from separatrix._base.data.class_names import warn_of_default_positive
 from separatrix._base.data.columns import as_level
+from separatrix._base.data.partitioned import PartitionedData, Rows
 from separatrix._base.data.schema import Schema
 from separatrix._base.data.training import Data
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.notices import listing, warn
 from separatrix._base.support.settings import by_label
+from separatrix._base.support.types import Floats
+from separatrix._core.runtime import Run
 from separatrix.evaluation.inputs import find_positive
+
+# For functions that return data of the kind that they were given.
+SomeRows = TypeVar("SomeRows", Data, PartitionedData)
 
 _MOST_COLUMNS_NAMED = 5
 
 
-def first_is_positive(positive: Any, data: Data) -> bool:
+def first_is_positive(positive: Any, data: Rows) -> bool:
     """Whether `positive` names the first of two classes. Warn if only y's declared order does."""
     if positive is None:
         if data.declared_labels and not data.resampled:
@@ -31,11 +37,27 @@ def first_is_positive(positive: Any, data: Data) -> bool:
     return find_positive(positive, data.classes) == 0
 
 
-def with_classes_swapped(data: Data) -> Data:
-    return replace(data, y=1 - data.y, classes=data.classes[::-1])
+def with_classes_swapped(data: SomeRows, run: Run | None = None) -> SomeRows:
+    if isinstance(data, Data):
+        return replace(data, y=1 - data.y, classes=data.classes[::-1])
+    return replace(
+        data,
+        partitions=data.partitions.then(with_classes_swapped),
+        classes=data.classes[::-1],
+        class_totals=data.class_totals[::-1].copy(),
+        class_counts=data.class_counts[::-1],
+    )
 
 
-def warn_of_baseline_class(data: Data) -> None:
+def with_classes_weighted(data: SomeRows, run: Run, factors: Floats) -> SomeRows:
+    if isinstance(data, Data):
+        return replace(data, weight=data.weight * factors[data.y])
+    data = data.remade(data.partitions.then(with_classes_weighted, factors), data.schema, run)
+    unweighted = data.unweighted and bool((factors == 1).all())
+    return replace(data, class_totals=data.class_totals * factors, unweighted=unweighted)
+
+
+def warn_of_baseline_class(data: Rows) -> None:
     """Call where each of many classes is set against the first."""
     declared = data.unsorted_classes if data.n_classes > 2 and not data.resampled else []
     if declared and declared[0] != (first := data.classes.tolist()[0]):
@@ -56,7 +78,7 @@ def given_references(reference: Any) -> Mapping[Any, Any]:
     return reference
 
 
-def reference_codes(reference: Any, data: Data) -> dict[int, int]:
+def reference_codes(reference: Any, data: Rows) -> dict[int, int]:
     """Return the code of each level that `reference` chooses, by column.
 
     Warn of the other categories whose declared order begins with a level that is not our first.

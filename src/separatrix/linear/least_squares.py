@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from separatrix._base.data.training import Data
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.numerics.aliasing import find_aliased, warn_of_aliased
 from separatrix._base.results.stored import require_array
 from separatrix._base.results.summary import Summary
@@ -54,9 +54,12 @@ class LeastSquares(LinearClassifier):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def _fit(self, data: Data, job: Job) -> None:
+    def _why_not_by_partition(self) -> None:
+        return None
+
+    def _fit(self, data: Rows, job: Job) -> None:
         problem = Problem.of(data, job)
-        warn_of_far_cells(data, problem)
+        warn_of_far_cells(data, problem, job)
         problem.check_size(1, whole=True)
         sums, products = problem.moments(job)
         aliased = problem.aliased(job) if problem.blocks.n_sparse else find_aliased(products)
@@ -113,13 +116,13 @@ def _regress(
     add_regression(covariance, 0.0)
     if np.min(factor[0].diagonal() ** 2 / products.diagonal()) < _NEARLY_DEPENDENT:
         for _ in range(_REFINEMENTS):
-            left = _residual_sums(problem, targets, beta, job)
+            left = problem.total(_residual_sums, targets, beta, run=job)
             add_regression(left[fitted], left[-1])
     explained = np.sum(beta[:, fitted] * covariance.T, axis=1)
     return beta, explained / (totals @ (targets - mean_target) ** 2)
 
 
-def _residual_sums(problem: Problem, targets: Floats, beta: Floats, job: Job) -> Floats:
+def _residual_sums(problem: Problem, job: Job, targets: Floats, beta: Floats) -> Floats:
     sums = np.zeros(beta.shape[::-1])
     for rows in problem.parts(job):
         z = problem.z(rows)

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.training import Data
 from separatrix._base.numerics.aliasing import warn_of_aliased
-from separatrix._base.numerics.far_cells import warn_of_cells
+from separatrix._base.numerics.far_cells import FarCells, warn_of_cells
 from separatrix._base.results.stored import require
 from separatrix._base.results.summary import Summary
 from separatrix._base.support.exceptions import SuspiciousDataWarning
@@ -24,10 +25,12 @@ from separatrix._base.support.settings import (
 from separatrix._base.support.types import Floats, Indices, Matrix, Missing, Progress
 from separatrix._core.runtime import Run
 from separatrix.linear.cautions import far_cells, warn_of_far_cells, warn_of_weights
-from separatrix.linear.contrasts import warn_of_baseline_class
+from separatrix.linear.contrasts import warn_of_baseline_class, with_classes_weighted
+from separatrix.linear.far_rows import FarRows
 from separatrix.linear.firth import firth
 from separatrix.linear.inference import sandwich
 from separatrix.linear.inference.covariance import Covariance
+from separatrix.linear.inference.groups import count_groups
 from separatrix.linear.inference.likelihood import Likelihood
 from separatrix.linear.inference.methods import NotAvailableError
 from separatrix.linear.logit import LogitClassifier
@@ -42,10 +45,8 @@ from separatrix.linear.newton import (
 )
 from separatrix.linear.path import LONE, PATH, PathSolver
 from separatrix.linear.penalty import LARGEST_ALPHA, Penalty, describe_penalty
-from separatrix.linear.problem import Problem, by_class
+from separatrix.linear.problem import Problem
 
-# A row whose class leads by these log-odds adds nothing to the likelihood or its derivatives.
-_CERTAIN = 750
 _FEW_GROUPS = 20
 _FIRTH = "Firth's correction"
 
@@ -169,7 +170,15 @@ class LogisticRegression(LogitClassifier):
         self.C = C
         self.class_weight = class_weight
 
-    def _fit(self, data: Data, job: Job) -> None:
+    def _why_not_by_partition(self) -> str | None:
+        if check_flag("firth", self.firth):
+            return "firth=True needs all rows at once"
+        penalised = self.C is not None or check_number("alpha", self.alpha, at_least=0) > 0
+        if penalised and check_number("l1_ratio", self.l1_ratio, at_least=0, at_most=1) > 0:
+            return "l1_ratio above 0 needs all rows at once, though ridge does not"
+        return None
+
+    def _fit(self, data: Rows, job: Job) -> None:
         if self.class_weight is None:
             self._fit_weighted(data, job)
             return
@@ -179,19 +188,19 @@ class LogisticRegression(LogitClassifier):
                 "weights as sample_weight instead."
             )
         factors = check_class_weight(self.class_weight, data.classes, data.class_totals)
-        self._fit_weighted(replace(data, weight=data.weight * factors[data.y]), job)
+        self._fit_weighted(with_classes_weighted(data, job, factors), job)
         # The errors would count each row as many times as its class's weight says.
         self._std_error = self._covariance = self._class_totals = None
         self._method, self.aic_ = f"{self._method}, with class weights", math.nan
 
-    def _fit_weighted(self, data: Data, job: Job) -> None:
+    def _fit_weighted(self, data: Rows, job: Job) -> None:
         alpha = self._checked_alpha(self.alpha, data)
         if alpha == 0 and self.formula is None:
             _refuse_wide(data.n_rows, data.schema.n_columns)
         data, problem, penalty = self._learn_terms(self._oriented(data), job)
-        self._read_errors(data, alpha)
+        self._read_errors(data, alpha, job)
         if alpha > 0 or self.firth:
-            warn_of_far_cells(data, problem)
+            warn_of_far_cells(data, problem, job)
         if alpha > 0:
             self._fit_penalised(problem, alpha, penalty.without_aliased(problem, job), job)
             return
@@ -202,43 +211,31 @@ class LogisticRegression(LogitClassifier):
         self._separating, self._class_totals = (), data.class_totals
         with gather_warnings() as trouble:
             self._fit_likelihood(data, problem, job)
-        if trouble and not self.firth and (far := far_cells(data, problem)):
+        if trouble and not self.firth and (far := far_cells(data, problem, job)):
             self._fit_beside_far_cells(data, problem, far, job)
         else:
             warn_once_each(trouble)
 
-    def _fit_beside_far_cells(
-        self, data: Data, problem: Problem, far: dict[int, Indices], job: Job
-    ) -> None:
+    def _fit_beside_far_cells(self, data: Rows, problem: Problem, far: FarCells, job: Job) -> None:
         """A cell such as 1e20 looks like separation, since the steps that it allows are so small.
 
         If the fit to the other rows is certain of the far rows' classes, it is the fit to all. If
         not, it still tells whether the classes are separated.
         """
-        rows = np.unique(np.concatenate(list(far.values())))
-        rest = data.take(others := np.delete(np.arange(data.n_rows), rows))
-        may_separate = True
-        if rest.n_classes == data.n_classes and rest.schema.levels == data.schema.levels:
-            part = Problem.of(rest, job, problem.design.references)
-            offset = None if problem.offset is None else problem.offset[others]
+        far_rows, may_separate = FarRows(data, problem, far, job), True
+        if (others := far_rows.others()) is not None:
             with gather_warnings() as trouble:
-                self._fit_likelihood(rest, replace(part, design=problem.design, offset=offset), job)
-            X = data.X[rows]
-            with np.errstate(over="ignore", invalid="ignore"):
-                scores = problem.design.matrix(X) @ self.coef_.T + self.intercept_
-                scores += 0 if problem.offset is None else problem.offset[rows, np.newaxis]
-                scores = by_class(scores)
-                leads = np.take_along_axis(scores, data.y[rows, np.newaxis], axis=1) - scores
-            if np.count_nonzero(leads > _CERTAIN) == leads.size - len(rows):
+                self._fit_likelihood(data, others, job)
+            if far_rows.are_certain(self.coef_, self.intercept_):
                 self._n_rows = problem.n_rows
                 self._store_deviances(problem, self.deviance_)
                 warn_once_each(trouble)
                 return
             may_separate = bool(self._separating)
-        warn_of_cells(data, far)
+        warn_of_cells(data, far, job)
         self._fit_likelihood(data, problem, job, may_separate=may_separate)
 
-    def _checked_alpha(self, value: Any, data: Data) -> float:
+    def _checked_alpha(self, value: Any, data: Rows) -> float:
         alpha = check_number("alpha", value, at_least=0, at_most=LARGEST_ALPHA)
         if self.C is not None:
             cost = check_number("C", self.C, above=0, infinite=True)
@@ -251,9 +248,9 @@ class LogisticRegression(LogitClassifier):
             raise ValueError(f"firth is True and alpha is {alpha:g}. Use one penalty or the other.")
         return alpha
 
-    def _read_errors(self, data: Data, alpha: float) -> None:
+    def _read_errors(self, data: Rows, alpha: float, job: Job) -> None:
         self._robust = check_choice("errors", self.errors, ("model", "robust")) == "robust"
-        self._n_groups = 0 if data.groups is None else len(np.flatnonzero(np.bincount(data.groups)))
+        self._n_groups = count_groups(data, job)
         if self._robust and (alpha > 0 or self.firth):
             raise ValueError(
                 "errors is 'robust', but the sandwich is not valid after a penalty. Use it with "
@@ -270,7 +267,7 @@ class LogisticRegression(LogitClassifier):
             )
 
     def _fit_likelihood(
-        self, data: Data, problem: Problem, job: Job, *, may_separate: bool = True
+        self, data: Rows, problem: Problem, job: Job, *, may_separate: bool = True
     ) -> None:
         problem = problem.about_median()
         _refuse_wide(problem.n_rows, len(problem.columns))
@@ -296,8 +293,7 @@ class LogisticRegression(LogitClassifier):
         self._std_error = error = standard_errors(problem, fit.factor, free, job)
         covariance = Covariance.of(problem, fit.factor, free)
         if self._robust:
-            groups = data.units if self._n_groups else None
-            covariance = sandwich.covariance(problem, fit.beta, held, groups, job)
+            covariance = sandwich.covariance(problem, fit.beta, held, self._n_groups > 0, job)
             cells = np.nonzero(np.isfinite(error))
             # The sandwich would be sure of an estimate that runs to infinity.
             least = error[cells] if self._separating else 0
@@ -310,6 +306,9 @@ class LogisticRegression(LogitClassifier):
         return replace(
             super()._likelihood(problem, beta, held, run), penalised=self._method == _FIRTH
         )
+
+    def _refits_by_partition(self) -> bool:
+        return self._method != _FIRTH
 
     def _require_likelihood(self, what: str, instead: str) -> None:
         super()._require_likelihood(what, instead)

@@ -145,7 +145,7 @@ class LogisticRegressionCV(LogitClassifier):
         gappy = self._oriented(gappy)
         data = gappy if gappy.complete else impute(gappy)[0]
         data, problem, penalty = self._learn_terms(data, job)
-        warn_of_far_cells(data, problem)
+        warn_of_far_cells(data, problem, job)
         solver = PathSolver(problem, penalty.without_aliased(problem, job), job)
         alphas = _grid(self.alphas, solver, job)
 

@@ -5,18 +5,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from separatrix._base.data.training import Data
 from separatrix._base.numerics.softmax import softmax
 from separatrix._base.results.stored import require
 from separatrix._base.results.table import Table
 from separatrix._base.support.notices import listing
 from separatrix._base.support.types import Array, Floats, Matrix, TableLike, VectorLike
 from separatrix._core.runtime import Run
-from separatrix.linear.contrasts import first_is_positive, with_classes_swapped
+from separatrix.linear.contrasts import SomeRows, first_is_positive, with_classes_swapped
 from separatrix.linear.formula.fitting import factors_by_column
 from separatrix.linear.inference.diagnostics import diagnose
 from separatrix.linear.inference.methods import InferringClassifier
-from separatrix.linear.offsets import fit_intercept
+from separatrix.linear.offsets import null_deviance
 from separatrix.linear.penalty import Penalty
 from separatrix.linear.problem import Problem
 from separatrix.linear.wald import wald_limits, wald_tests
@@ -69,7 +68,7 @@ class LogitClassifier(InferringClassifier):
             found = diagnose(likelihood)
         return Table({name: np.bincount(data.origin, v, data.n_given) for name, v in found.items()})
 
-    def _oriented(self, data: Data) -> Data:
+    def _oriented(self, data: SomeRows) -> SomeRows:
         """Return the data with the positive class second."""
         self._swapped = first_is_positive(vars(self)["positive"], data)
         return with_classes_swapped(data) if self._swapped else data
@@ -83,7 +82,7 @@ class LogitClassifier(InferringClassifier):
         scores = super()._margin(X, run)
         return -scores if self._swapped else scores
 
-    def _learn_terms(self, data: Data, run: Run) -> tuple[Data, Problem, Penalty]:
+    def _learn_terms(self, data: SomeRows, run: Run) -> tuple[SomeRows, Problem, Penalty]:
         """Read the settings. The data that is returned has the columns that the design reads."""
         settings = vars(self)
         (data, problem), factor = self._pose(data, run), settings["penalty_factor"]
@@ -101,9 +100,8 @@ class LogitClassifier(InferringClassifier):
         return scores - rest, np.eye(n_scores) - np.exp(others - rest[..., np.newaxis])
 
     def _store_deviances(self, problem: Problem, deviance: float) -> None:
-        self.deviance_, self.null_deviance_ = float(deviance), problem.null_deviance
-        if problem.offset is not None:
-            self.null_deviance_ = fit_intercept(problem.y, problem.weight, problem.offset)[1]
+        run = Run(1) if problem.elsewhere is None else problem.elsewhere.run
+        self.deviance_, self.null_deviance_ = float(deviance), null_deviance(problem, run)
 
     def _store_penalised(self, problem: Problem, beta: Floats, deviance: float) -> None:
         """Many classes have no baseline then, and their intercepts sum to 0."""
@@ -122,7 +120,8 @@ class LogitClassifier(InferringClassifier):
         rows = f"from {self._n_rows:,} rows. {self._describe_design()}".rstrip()
         if len(self.classes_) == 2:
             return f"Log-odds of {second} against {first}, {rows}"
-        against = "" if self._std_error is None else f" against {first}"
+        # A penalty treats the classes alike. Without one, the first has zeros.
+        against = "" if self._estimates()[0].any() else f" against {first}"
         return f"Log-odds of {len(self.classes_)} classes{against}, {rows}"
 
     def _describe_nonzero(self) -> tuple[str, Table]:

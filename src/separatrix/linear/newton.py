@@ -4,6 +4,7 @@ A penalty here has an entry for each column of z, the intercept too, as in csrc/
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ _SAMPLE_RIDGE = 1e-3
 _USUAL_PRODUCTS, _MOST_PRODUCTS = 30, 1000
 # A fit that needs no standard errors never takes a larger Hessian than this, in cells.
 _LARGEST_OPTIONAL_HESSIAN = 1 << 24
+# What any pass costs on Dask, in the units of `_step_times`: to start, by partition and by cell.
+_PASS_TIME, _PARTITION_TIME, _CELL_TIME = 5e8, 1e8, 100
 
 
 class NewtonFit(NamedTuple):
@@ -62,13 +65,23 @@ def newton(
     enough = all_separated(problem) if unpenalised else 0.0
     stops = flat * problem.null_deviance, enough, most_steps, most_products, gives_up
     design, y, weight, offset = problem.compiled, problem.y, problem.weight, problem.offset
-    found = glm.newton(run, design, y, weight, offset, start, penalty, *stops)
+    total = None
+    if problem.elsewhere is not None:
+        total = partial(problem.partitions(run).total, _partition_sums, job=run)
+    found = glm.newton(run, design, y, weight, offset, start, penalty, *stops, total)
     return NewtonFit(found[0], found[1], Factor(*found[2]), *found[3:])
+
+
+def _partition_sums(
+    part: Problem, run: Run, kind: int, beta: Floats, direction: Floats | None
+) -> Floats:
+    rows = part.compiled, part.y, part.weight, part.offset
+    return glm.partition_sums(run, *rows, part.shape[0], kind, beta, direction)
 
 
 def all_separated(problem: Problem) -> float:
     """Return the deviance at which a plain fit stops, since it could be brought to 0."""
-    return _ALL_SEPARATED * min(1.0, problem.weight.min()) if problem.offset is None else 0.0
+    return 0.0 if problem.has_offset else _ALL_SEPARATED * min(1.0, problem.least_weight)
 
 
 def factor_at(problem: Problem, beta: Floats, penalty: Floats, run: Run) -> Factor:
@@ -148,10 +161,14 @@ def _descend(
     problem: Problem, start: Floats, penalty: Floats, run: Run, flat: float, needs_factor: bool
 ) -> NewtonFit:
     """Take truncated steps where they are the cheaper kind, and then exact ones if need be."""
-    cost, n_cells = _exact_step_cost(problem)
+    exact, product, n_cells = _step_times(problem)
     exact_is_possible = needs_factor or n_cells <= _LARGEST_OPTIONAL_HESSIAN
-    if cost > _USUAL_PRODUCTS or not exact_is_possible:
-        most = min(math.ceil(1.5 * cost), _MOST_PRODUCTS) if exact_is_possible else _MOST_PRODUCTS
+    if exact / product > _USUAL_PRODUCTS or not exact_is_possible:
+        # Dear passes may make these steps exact too. Both stages still run, as they do in memory,
+        # so that the standard errors come from the same point.
+        cost = (exact + _pass_time(problem)) / (product + _pass_time(problem))
+        most = min(math.ceil(1.5 * cost), _MOST_PRODUCTS) if cost > _USUAL_PRODUCTS else 0
+        most = most if exact_is_possible else _MOST_PRODUCTS
         fit = newton(problem, start, penalty, run, flat, _MOST_STEPS, most, exact_is_possible)
         if not exact_is_possible or (fit.settled and not needs_factor):
             return fit
@@ -160,14 +177,21 @@ def _descend(
     return newton(problem, start, penalty, run, flat)
 
 
-def _exact_step_cost(problem: Problem) -> tuple[float, int]:
-    """Return an exact step's time over that of a product with the Hessian, and its sums' size.
+def _pass_time(problem: Problem) -> float:
+    if problem.elsewhere is None:
+        return 0.0
+    n_cells = problem.n_rows * (problem.blocks.numbers.shape[1] + problem.sparse_entries_per_row)
+    return _PASS_TIME + _PARTITION_TIME * len(problem.elsewhere.cases) + _CELL_TIME * n_cells
+
+
+def _step_times(problem: Problem) -> tuple[float, float, int]:
+    """Return the times of an exact step and of a product with the Hessian, and the Hessian's size.
 
     Times are in multiplications of a dense matrix product. Reading a number costs some 10 of those,
     a sparse entry 30, and a vector's cell or a row's score 100.
     """
     (n_scores, width), blocks = problem.shape, problem.blocks
-    dense, sparse = width - blocks.n_sparse, blocks.sparse_entries_per_row
+    dense, sparse = width - blocks.n_sparse, problem.sparse_entries_per_row
     n_pairs = max(1, n_scores * (n_scores - 1) // 2)
     n_leading = blocks.n_exclusive if n_scores == 1 else 0
     side = n_scores * width - n_leading
@@ -175,7 +199,7 @@ def _exact_step_cost(problem: Problem) -> tuple[float, int]:
     exact = problem.n_rows * by_row + side**2 * (side / 5 + n_leading / 2)
     by_row = dense * (10 + 3 * n_scores) + 2 * sparse * max(30, 4 * n_scores) + 100 * n_scores
     product = problem.n_rows * by_row + 100 * n_scores * width
-    return exact / product, side * (side + n_leading)
+    return exact, product, side * (side + n_leading)
 
 
 def warn_unless_converged(problem: Problem, fit: NewtonFit) -> None:

@@ -1,8 +1,8 @@
 """The elastic-net penalty on glmnet's scale."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -84,24 +84,34 @@ def describe_penalty(alpha: float, penalty: Penalty) -> str:
     return f"{kind or f'elastic net (l1_ratio = {penalty.l1_ratio:g})'} at alpha = {alpha:.4g}"
 
 
+def read_factors(given: Any, names: Sequence[str], kind: Literal["column", "term"]) -> Floats:
+    """Return `penalty_factor` with an entry for each of `names`."""
+    owner, owned = (
+        ("X", "the columns") if kind == "column" else ("the formula", "the formula's terms")
+    )
+    if isinstance(given := by_label(given), Mapping):
+        if strangers := sorted(given.keys() - set(names), key=str):
+            raise ValueError(
+                f"penalty_factor names {listing(strangers)}, but {owned} are {listing(names, 20)}."
+            )
+        given = [given.get(name, 1) for name in names]
+    factors = as_floats("penalty_factor", given)
+    if factors.shape != (len(names),):
+        raise ValueError(
+            f"penalty_factor has shape {factors.shape}, but {owner} has {len(names)} {kind}s: "
+            f"{listing(names, 20)}. Give one factor per {kind}, or a dict by name; a category's "
+            "levels share its factor."
+        )
+    return factors
+
+
 def _factors(given: Any, problem: Problem) -> Floats:
     """Return one per design column, rescaled as glmnet does to a mean of 1."""
     design = problem.design
     if given is None:
         return np.ones(design.width)
     names = design.schema.names
-    if isinstance(given := by_label(given), Mapping):
-        if strangers := sorted(given.keys() - set(names), key=str):
-            raise ValueError(
-                f"penalty_factor names {listing(strangers)}, but the columns are {listing(names)}."
-            )
-        given = [given.get(name, 1) for name in names]
-    factor = as_floats("penalty_factor", given)
-    if factor.shape != (len(names),):
-        raise ValueError(
-            f"penalty_factor has shape {factor.shape}, but X has {len(names)} columns. Give one "
-            "factor per column, or a dict by name; a category's levels share its factor."
-        )
+    factor = read_factors(given, names, "column")
     if not np.all(factor >= 0):
         j = np.argmin(factor >= 0)
         raise ValueError(f"penalty_factor is {factor[j]} for {names[j]!r}. It must be at least 0.")

@@ -1,29 +1,31 @@
 """A design with its labels, and the working units in which the solvers see it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from separatrix._base.data.training import Data
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.numerics.aliasing import find_aliased, find_aliased_with_levels
 from separatrix._base.numerics.design import Design
 from separatrix._base.support import limits
+from separatrix._base.support.partitions import Partitions, add
 from separatrix._base.support.types import Array, Codes, Floats, Indices, Mask
 from separatrix._core import glm
 from separatrix._core.runtime import Run
-from separatrix.linear.blocks import Blocks
+from separatrix.linear.blocks import FULL_SHARE, Blocks
+from separatrix.linear.cases import SAMPLE_EVERY, Cases, Elsewhere, Ranges, as_it_is
 from separatrix.linear.factor import Bordered
+
+Result = TypeVar("Result")
 
 _CELLS_PER_BLOCK = 1 << 18
 # Beyond these a coefficient, which is about 1 over its column's range, could leave float64.
 _NARROWEST, _WIDEST = 1e-280, 1e280
 _MEDIAN_ROWS = 31
-# A prime, so that rows which come in a cycle are still sampled evenly.
-_SAMPLE_EVERY = 17
 _SAMPLE_ROWS_PER_COEFFICIENT = 50
 _FEWEST_SAMPLE_ROWS = 1000
 
@@ -35,6 +37,9 @@ class Problem:
     The columns are in the order of the blocks. The sparse ones have a centre of 0, and the blocks
     hold them already scaled. Coefficients of z have a row per score and the intercept last. Two
     classes have one score, the log-odds of the second; more have a score each.
+
+    If the rows lie `elsewhere`, the blocks hold one blank row, which gives their layout, and the
+    arrays by row are empty. Code that serves both cases reads rows through `total`.
     """
 
     blocks: Blocks
@@ -47,36 +52,69 @@ class Problem:
     constant: Mask
     means: Floats  # of all the design's columns, in its order
     offset: Floats | None = None  # of two classes: added to each row's log-odds
+    groups: Array | None = None
+    elsewhere: Elsewhere | None = None
+    first_row: int = 0  # of a partition, in the user's table
 
     @classmethod
-    def of(cls, data: Data, run: Run, references: dict[int, int] | None = None) -> Self:
-        most_levels = limits.MAX_LEVELS
-        design = Design.learn(data, baseline=True, references=references, most_levels=most_levels)
-        blocks = Blocks.of(design, data.X)
-        low, high, centre = _ranges(blocks, design, data.weight, run)
-        half_range, constant = high / 2 - low / 2, low == high
-        extreme = ~constant & ((half_range < _NARROWEST) | (half_range > _WIDEST))
-        if extreme.any():
-            j = np.argmax(extreme)
-            raise ValueError(
-                f"Column {design.terms[blocks.columns[j]]!r} runs from {low[j]:g} to {high[j]:g}. "
-                f"Rescale it so that its range lies between {_NARROWEST:g} and {_WIDEST:g}."
-            )
-        scale = np.ldexp(0.5, -np.frexp(half_range)[1])
-        if blocks.sparse is None:
-            scale[: blocks.n_sparse] = 1
+    def of(cls, data: Rows, run: Run, references: dict[int, int] | None = None) -> Self:
+        cases = data.partitions.mapped(Cases.of, job=run)
+        return cls.of_cases(learn_design(data, references), cases, data.class_totals, run)
+
+    @classmethod
+    def of_cases(
+        cls, design: Design, cases: Partitions[Cases], class_totals: Floats, run: Run
+    ) -> Self:
+        numeric, elsewhere = design.source[~design.is_indicator], None
+        if cases.is_local:
+            here = cases.total(as_it_is, job=run)
+            ranges = Ranges.of(here, run, numeric)
         else:
-            blocks.sparse.data *= scale[blocks.sparse.indices]
-        means = np.zeros(design.schema.n_columns)
-        means[design.source[blocks.columns]] = centre
-        if blocks.sparse is not None:
-            means = (data.weight / data.weight.sum()) @ data.X
-        rows = blocks, data.y, data.weight, data.class_totals
-        return cls(*rows, design, centre, scale, constant, design.means(means))
+            elsewhere, ranges = Elsewhere.surveyed(cases, len(class_totals), numeric, run)
+            here = Cases.blank(ranges)
+        full = None if ranges.filled is None else ranges.filled > FULL_SHARE
+        blocks = Blocks.of(design, here.X, full)
+        centre, scale, constant = _units(blocks, design, ranges)
+        blocks.scale_sparse(scale)
+        columns = design, centre, scale, constant, design.means(ranges.mean)
+        rows = blocks, here.y, here.weight, class_totals
+        return cls(*rows, *columns, here.offset, here.groups, elsewhere)
+
+    def total(
+        self,
+        function: Callable[..., Result],
+        *arguments: Any,
+        run: Run,
+        combine: Callable[[Result, Result], Result] = add,
+    ) -> Result:
+        """Make a pass: combine ``function(part, run, *arguments)`` of each partition's problem."""
+        if self.elsewhere is None:
+            return function(self, run, *arguments)
+        return self.partitions(run).total(function, *arguments, job=run, combine=combine)
+
+    def partitions(self, run: Run) -> Partitions["Problem"]:
+        """Each has its own rows, and the columns, units and class totals of the whole."""
+        if self.elsewhere is None:
+            return Partitions(self)
+        return self.elsewhere.cases.mapped(_posed_as, replace(self, elsewhere=None), job=run)
 
     @property
     def n_rows(self) -> int:
-        return len(self.y)
+        return len(self.y) if self.elsewhere is None else self.elsewhere.n_rows
+
+    @property
+    def least_weight(self) -> float:
+        return float(self.weight.min()) if self.elsewhere is None else self.elsewhere.least_weight
+
+    @property
+    def has_offset(self) -> bool:
+        return (self.offset if self.elsewhere is None else self.elsewhere.mean_offset) is not None
+
+    @property
+    def sparse_entries_per_row(self) -> float:
+        if self.elsewhere is None or self.elsewhere.filled is None:
+            return self.blocks.sparse_entries_per_row
+        return float(self.elsewhere.filled[self.columns[: self.blocks.n_sparse]].sum())
 
     @property
     def n_classes(self) -> int:
@@ -125,15 +163,20 @@ class Problem:
         beta[:, -1] = np.log(self.class_totals / self.class_totals[0])[-len(beta) :]
         if self.offset is not None:
             beta[:, -1] -= np.average(self.offset, weights=self.weight)
+        elif self.elsewhere is not None:
+            beta[:, -1] -= self.elsewhere.mean_offset or 0
         return beta
 
     @cached_property
     def sample(self) -> "Problem | None":
         """Evenly spaced rows that can stand in for all, if there are many and it has each class."""
         enough = max(_FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * math.prod(self.shape))
-        if self.n_rows < _SAMPLE_EVERY * enough:
+        if self.n_rows < SAMPLE_EVERY * enough:
             return None
-        rows = slice(None, None, _SAMPLE_EVERY)
+        if self.elsewhere is not None:
+            some, totals = self.elsewhere.sample, self.elsewhere.sample.class_totals
+            return replace(self, elsewhere=some, class_totals=totals) if totals.all() else None
+        rows = slice(None, None, SAMPLE_EVERY)
         y, weight = self.y[rows].copy(), self.weight[rows].copy()
         totals = np.bincount(y, weight, self.n_classes).astype(np.float64)
         blocks = self.blocks.with_rows(rows)
@@ -148,12 +191,16 @@ class Problem:
 
         A mean that they had drawn away would leave the column nearly the same as the intercept's.
         """
-        shares = (np.arange(_MEDIAN_ROWS) + 0.5) / _MEDIAN_ROWS
-        if self.total_weight == self.n_rows and self.weight.max() == 1:
-            rows = (shares * self.n_rows).astype(np.intp)
+        if not self.blocks.numbers.shape[1]:
+            return self
+        some = self.sample or self
+        running = (np.arange(_MEDIAN_ROWS) + 0.5) / _MEDIAN_ROWS * some.total_weight
+        if (rows := some.elsewhere) is None:
+            numbers = _numbers_at(some, Run(1), {some.first_row: running})
         else:
-            rows = np.searchsorted(np.cumsum(self.weight), shares * self.total_weight)
-        medians = np.sort(self.blocks.numbers[rows], axis=0)[_MEDIAN_ROWS // 2]
+            wanted = rows.within_partitions(running)
+            numbers = np.vstack(some.partitions(rows.run).each(_numbers_at, wanted, job=rows.run))
+        medians = np.sort(numbers, axis=0)[_MEDIAN_ROWS // 2]
         return replace(self, centre=np.append(np.zeros(self.blocks.n_sparse), medians))
 
     def only(self, chosen: Mask) -> "Problem":
@@ -177,22 +224,9 @@ class Problem:
 
     def moments(self, run: Run, *, diagonal: bool = False) -> tuple[Floats, Floats]:
         """Return each class's weighted sum of z, and the products of z about its mean."""
-        centre, scale = self.units_of_numbers
-        sums = second = np.empty((self.n_classes, 0))
         if not len(self.columns):
-            return sums, np.empty(0 if diagonal else (0, 0))
-        if len(centre):
-            rows = self.blocks.numbers, self.y, self.weight, np.tile(centre, (self.n_classes, 1))
-            sums, second = glm.cross_products(
-                run, *rows, scale, diagonal or self.blocks.n_sparse > 0
-            )
-        if self.blocks.n_sparse:
-            sums, second = np.concatenate([self._sparse_moments(run), [sums, second]], axis=2)
-        if diagonal:
-            second = second.sum(axis=0)
-        elif self.blocks.n_sparse:
-            upper = self._products(run)[0].dense()[:-1, :-1]
-            second = upper + np.triu(upper, 1).T
+            return np.empty((self.n_classes, 0)), np.empty(0 if diagonal else (0, 0))
+        sums, second = self.total(_moments_about_centre, diagonal, run=run)
         total = sums.sum(axis=0)
         mean = total / self.total_weight
         return sums, second - (total * mean if diagonal else np.outer(total, mean))
@@ -200,7 +234,8 @@ class Problem:
     def aliased(self, run: Run) -> Mask:
         """Mark each column that those before it in the design explain."""
         if self.blocks.n_sparse:
-            products, rounding = self._products(run)
+            products, longest_sum = self.total(_products, run=run, combine=_added_products)
+            rounding = longest_sum * float(np.finfo(np.float64).eps) / 4
             return find_aliased_with_levels(*products, self.columns, rounding)
         # Columns that are independent in some of the rows are so in all, which saves a pass.
         if self.sample is not None:
@@ -245,21 +280,9 @@ class Problem:
         z[at, columns] = values
         return z
 
-    def _products(self, run: Run) -> tuple[Bordered, float]:
-        """Return the sum of weight z z', and a bound on its relative error."""
-        parts, longest_sum = glm.design_products(run, self.compiled, self.weight)
-        return Bordered(*parts), longest_sum * float(np.finfo(np.float64).eps) / 4
 
-    def _sparse_moments(self, run: Run) -> Floats:
-        """Return each class's weighted sums of the sparse columns, and of their squares."""
-        n_sparse = self.blocks.n_sparse
-        moments = np.zeros((2, self.n_classes * n_sparse))
-        for part, rows, columns, values in self.sparse_entries(run):
-            cells = self.y[part][rows].astype(np.intp) * n_sparse + columns
-            weighted = self.weight[part][rows] * values
-            np.add.at(moments[0], cells, weighted)
-            np.add.at(moments[1], cells, weighted * values)
-        return moments.reshape(2, self.n_classes, n_sparse)
+def learn_design(data: Rows, references: dict[int, int] | None = None) -> Design:
+    return Design.learn(data, baseline=True, references=references, most_levels=limits.MAX_LEVELS)
 
 
 def by_class(scores: Array) -> Array:
@@ -268,15 +291,73 @@ def by_class(scores: Array) -> Array:
     return np.concatenate([np.zeros_like(scores), scores], axis=-1) if lone else scores
 
 
-def _ranges(blocks: Blocks, design: Design, weight: Floats, run: Run) -> Floats:
-    """Return three rows: each column's lowest value, highest value and centre."""
-    ranges, n_sparse = np.zeros((3, len(blocks.columns))), blocks.n_sparse
-    if blocks.numbers.shape[1]:
-        ranges[:, n_sparse:] = glm.column_ranges(run, blocks.numbers, weight)
-    if blocks.sparse is not None:
-        np.minimum.at(ranges[0], blocks.sparse.indices, blocks.sparse.data)
-        np.maximum.at(ranges[1], blocks.sparse.indices, blocks.sparse.data)
-    elif n_sparse:
-        ranges[0, :n_sparse] = design.schema.n_levels[design.source[blocks.columns[:n_sparse]]] == 1
-        ranges[1, :n_sparse] = 1
-    return ranges
+def _units(blocks: Blocks, design: Design, ranges: Ranges) -> tuple[Floats, Floats, Mask]:
+    """Return each column's centre and scale, and whether it is constant."""
+    source, n_sparse = design.source[blocks.columns], blocks.n_sparse
+    low, high, centre = ranges.low[source], ranges.high[source], ranges.mean[source]
+    centre[:n_sparse] = 0
+    if coded := n_sparse and blocks.sparse is None:
+        low[:n_sparse], high[:n_sparse] = design.schema.n_levels[source[:n_sparse]] == 1, 1
+    half_range, constant = high / 2 - low / 2, low == high
+    extreme = ~constant & ((half_range < _NARROWEST) | (half_range > _WIDEST))
+    if extreme.any():
+        j = np.argmax(extreme)
+        raise ValueError(
+            f"Column {design.terms[blocks.columns[j]]!r} runs from {low[j]:g} to {high[j]:g}. "
+            f"Rescale it so that its range lies between {_NARROWEST:g} and {_WIDEST:g}."
+        )
+    scale = np.ldexp(0.5, -np.frexp(half_range)[1])
+    if coded:
+        scale[:n_sparse] = 1
+    return centre, scale, constant
+
+
+def _posed_as(cases: Cases, run: Run, whole: Problem) -> Problem:
+    blocks = whole.blocks.holding(whole.design, cases.X)
+    blocks.scale_sparse(whole.scale)
+    rows = {name: getattr(cases, name) for name in ("y", "weight", "offset", "groups")}
+    return replace(whole, blocks=blocks, first_row=int(cases.origin[0]), **rows)
+
+
+def _numbers_at(part: Problem, run: Run, running: dict[int, Floats]) -> Floats:
+    """Return the rows in which the running weight passes those that are wanted of this part."""
+    rows = np.cumsum(part.weight)[:-1].searchsorted(running.get(part.first_row, []), side="right")
+    return np.asarray(part.blocks.numbers[rows])
+
+
+def _products(part: Problem, run: Run) -> tuple[Bordered, int]:
+    """Return the sum of weight z z', and the length of its longest sum, which bounds rounding."""
+    parts, longest_sum = glm.design_products(run, part.compiled, part.weight)
+    return Bordered(*parts), longest_sum
+
+
+def _added_products(a: tuple[Bordered, int], b: tuple[Bordered, int]) -> tuple[Bordered, int]:
+    return add(a[0], b[0]), max(a[1], b[1]) + 1
+
+
+def _moments_about_centre(part: Problem, run: Run, diagonal: bool) -> tuple[Floats, Floats]:
+    (centre, scale), n_sparse = part.units_of_numbers, part.blocks.n_sparse
+    sums = second = np.empty((part.n_classes, 0))
+    if len(centre):
+        rows = part.blocks.numbers, part.y, part.weight, np.tile(centre, (part.n_classes, 1))
+        sums, second = glm.cross_products(run, *rows, scale, diagonal or n_sparse > 0)
+    if n_sparse:
+        sums, second = np.concatenate([_sparse_moments(part, run), [sums, second]], axis=2)
+    if diagonal:
+        return sums, second.sum(axis=0)
+    if n_sparse:
+        upper = _products(part, run)[0].dense()[:-1, :-1]
+        second = upper + np.triu(upper, 1).T
+    return sums, second
+
+
+def _sparse_moments(problem: Problem, run: Run) -> Floats:
+    """Return each class's weighted sums of the sparse columns, and of their squares."""
+    n_sparse = problem.blocks.n_sparse
+    moments = np.zeros((2, problem.n_classes * n_sparse))
+    for part, rows, columns, values in problem.sparse_entries(run):
+        cells = problem.y[part][rows].astype(np.intp) * n_sparse + columns
+        weighted = (problem.weight[part][rows] * values).view(np.float64)
+        np.add.at(moments[0], cells, weighted)
+        np.add.at(moments[1], cells, weighted * values)
+    return moments.reshape(2, problem.n_classes, n_sparse)

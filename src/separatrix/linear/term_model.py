@@ -5,12 +5,11 @@ from typing import Any, ClassVar
 
 from separatrix._base.data.schema import Schema
 from separatrix._base.data.sources import as_float_matrix
-from separatrix._base.data.training import Data
 from separatrix._base.results.stored import require
 from separatrix._base.support.notices import listing
 from separatrix._base.support.types import Floats, Matrix
 from separatrix._core.runtime import Run
-from separatrix.linear.contrasts import reference_codes
+from separatrix.linear.contrasts import SomeRows, reference_codes
 from separatrix.linear.formula.expressions import Rows
 from separatrix.linear.formula.fitting import learn_formula, pose, unused_columns
 from separatrix.linear.formula.terms import Evaluation, Formula, Term, terms_of_columns
@@ -50,15 +49,15 @@ class TermClassifier(LinearClassifier):
         terms = Evaluation(self._formula, Rows(X, self._schema), run)
         return terms.matrix(), terms.offset()
 
-    def _pose(self, data: Data, run: Run) -> tuple[Data, Problem]:
+    def _pose(self, data: SomeRows, run: Run) -> tuple[SomeRows, Problem]:
         """Learn the terms. The data that is returned has the columns that the design reads."""
         text, reference = vars(self)["formula"], vars(self)["reference"]
-        self._formula = None if text is None else learn_formula(text, reference, data)
+        self._formula = None if text is None else learn_formula(text, reference, data, run)
         if self._formula is None:
             return data, Problem.of(data, run, reference_codes(reference, data))
         return pose(self._formula, data, run, warn=True)
 
-    def _pose_again(self, data: Data, run: Run) -> Problem:
+    def _pose_again(self, data: SomeRows, run: Run) -> Problem:
         """Pose the fitted terms on rows that have the fitted schema."""
         if self._formula is None:
             return Problem.of(data, run, self._design.references)

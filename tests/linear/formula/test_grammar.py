@@ -12,6 +12,7 @@ from separatrix._core.runtime import Run
 from separatrix.linear.formula.expressions import Rows
 from separatrix.linear.formula.grammar import parse
 from separatrix.linear.formula.terms import Evaluation, Formula
+from separatrix.linear.formula.training import Training
 
 CELLS = np.array(list(itertools.product("pqr", "st", "uvw", [2, 3], [5, 7])), dtype=object)
 GRID = {name: column.tolist() for name, column in zip("abcxz", CELLS.T, strict=True)}
@@ -20,7 +21,9 @@ GRID = {name: column.tolist() for name, column in zip("abcxz", CELLS.T, strict=T
 def expand(text):
     schema, X = learn_schema(open_table(GRID), keep_sparse=False)
     rows = Rows(X, schema)
-    formula = Formula.learn(text, parse(text, schema.names), rows, np.ones(len(X)), {})
+    formula = Formula.learn(
+        text, parse(text, schema.names), Training.of_rows(rows, np.ones(len(X))), {}
+    )
     return formula, Evaluation(formula, rows, Run(1))
 
 

@@ -57,6 +57,7 @@ class PartitionedData(Described):
     declared_labels: tuple[Any, ...]
     ordered_labels: bool
     findings: tuple[Finding, ...]
+    resampled: bool = False  # never: folds and samples are drawn in memory
 
     @cached_property
     def n_rows(self) -> int:

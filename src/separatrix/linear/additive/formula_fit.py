@@ -23,10 +23,12 @@ from separatrix.linear.additive.irls import Fit, TwoClasses
 from separatrix.linear.additive.smoothness import OverlappingSearch
 from separatrix.linear.additive.smooths import Penalised, RandomTerm, learn_penalised
 from separatrix.linear.additive.terms import FAR_BUT_SAFE, check_size
+from separatrix.linear.formula.cells import warn_of_empty_cells
 from separatrix.linear.formula.expressions import Rows
-from separatrix.linear.formula.fitting import first_levels, rows_of
+from separatrix.linear.formula.fitting import first_levels
 from separatrix.linear.formula.grammar import Parsed, parse
 from separatrix.linear.formula.terms import Evaluation, Formula
+from separatrix.linear.formula.training import Training, rows_of
 from separatrix.linear.formula.variables import CategoryVariable
 
 
@@ -87,9 +89,10 @@ class FormulaProblem:
     @classmethod
     def of(cls, text: str, data: Data, reference: Any, n_knots: int, job: Job) -> Self:
         parsed, rows = parse(text, data.schema.names), rows_of(data)
-        first = first_levels(reference, parsed, data)
+        training = Training.of(data, job)
+        first = first_levels(reference, parsed, training, resampled=data.resampled)
         _warn_of_far_cells(parsed, data)
-        formula = Formula.learn(text, parsed, rows, data.weight, first)
+        formula = Formula.learn(text, parsed, training, first)
         formula.check_classes(data.n_classes)
         smooths: list[Penalised] = []
         check_size(size := formula.width)
@@ -98,7 +101,7 @@ class FormulaProblem:
                 smooths.append(term)
                 check_size(size := size + term.size)
         evaluation = Evaluation(formula, rows, job)
-        evaluation.warn_of_empty_cells()
+        warn_of_empty_cells(formula, training)
         linear = evaluation.matrix()
         basis, means = FormulaBasis.of(formula, linear, smooths), data.weight @ linear
         del linear

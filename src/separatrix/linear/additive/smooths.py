@@ -20,6 +20,7 @@ from separatrix.linear.additive.splines import FEWEST_KNOTS, MOST_KNOTS, natural
 from separatrix.linear.additive.terms import check_size
 from separatrix.linear.formula.expressions import Expression, Rows, check_expression
 from separatrix.linear.formula.terms import row_products
+from separatrix.linear.formula.training import Training
 from separatrix.linear.formula.variables import (
     CategoryVariable,
     NumberVariable,
@@ -171,14 +172,15 @@ def learn_penalised(
     call: Call, rows: Rows, weight: Floats, first: Mapping[int, Any], n_knots: int, run: Run
 ) -> Iterator[Penalised]:
     """Yield the term, or one for each level of a category that is given as `by`."""
+    training = Training.of_rows(rows, weight)
     if call.function == "re":
-        groups = CategoryVariable.learn(call.name, call.arguments[0], rows, weight, first)
+        groups = CategoryVariable.learn(call.name, call.arguments[0], training, first)
         if len(groups.levels) < 2:
             raise ValueError(f"The term {call.name!r} has only one level in the training rows.")
         yield RandomTerm(call.name, groups)
         return
     term = _tensor(call, rows) if call.function == "te" else _curve(call, rows, n_knots)
-    by = None if call.by is None else learn_variable(call.by, rows, weight, first)
+    by = None if call.by is None else learn_variable(call.by, training, first)
     if isinstance(by, NumberVariable):
         # In the units of `by`, so that they do not matter.
         (margin,), size = term.margins, np.abs(by.matrix(rows, run)).max() or 1.0

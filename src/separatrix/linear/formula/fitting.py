@@ -1,6 +1,5 @@
 """From a model's settings to a fitted formula, and from that to what the solvers take."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,15 +10,18 @@ from separatrix._base.data.columns import as_level
 from separatrix._base.data.schema import Schema
 from separatrix._base.data.training import Data
 from separatrix._base.support.notices import listing
-from separatrix._base.support.settings import as_floats, by_label
 from separatrix._base.support.types import Floats, Level
 from separatrix._core.runtime import Run
-from separatrix.linear.contrasts import find_column, given_references
+from separatrix.linear.cases import Cases
+from separatrix.linear.contrasts import SomeRows, find_column, given_references
+from separatrix.linear.formula.cells import warn_of_empty_cells
 from separatrix.linear.formula.expressions import Rows
 from separatrix.linear.formula.grammar import Parsed, parse
 from separatrix.linear.formula.terms import Evaluation, Formula
+from separatrix.linear.formula.training import Training, rows_of
 from separatrix.linear.formula.variables import CategoryVariable, learn_variable
-from separatrix.linear.problem import Problem
+from separatrix.linear.penalty import read_factors
+from separatrix.linear.problem import Problem, learn_design
 
 
 def unused_columns(text: Any, schema: Schema) -> tuple[int, ...]:
@@ -27,11 +29,7 @@ def unused_columns(text: Any, schema: Schema) -> tuple[int, ...]:
     return tuple(j for j in range(schema.n_columns) if j not in used)
 
 
-def rows_of(data: Data) -> Rows:
-    return Rows(data.X, data.schema, data.origin)
-
-
-def learn_formula(text: Any, reference: Any, data: Data) -> Formula:
+def learn_formula(text: Any, reference: Any, data: SomeRows, run: Run) -> Formula:
     """For the models that have no smooths."""
     parsed = parse(text, data.schema.names)
     if parsed.smooths:
@@ -42,24 +40,27 @@ def learn_formula(text: Any, reference: Any, data: Data) -> Formula:
             f"The term {parsed.smooths[0].name!r} has a penalty that only AdditiveLogistic can "
             f"choose. {cure}, or that model."
         )
-    first = first_levels(reference, parsed, data)
-    return Formula.learn(text, parsed, rows_of(data), data.weight, first)
+    training = Training.of(data, run)
+    first = first_levels(reference, parsed, training, resampled=data.resampled)
+    return Formula.learn(text, parsed, training, first)
 
 
 def relearned(formula: Formula, rows: Rows, weight: Floats) -> Formula:
     """Return the formula with the knots and polynomials of a fold's rows, and the same columns."""
     calls = {call.name: call for call in parse(formula.text, rows.schema.names).variables}
-    variables = list(formula.variables)
+    variables, training = list(formula.variables), Training.of_rows(rows, weight)
     for v, variable in enumerate(variables):
         if formula.is_learned(variable):
             with suppress(ValueError):  # the fold has too few distinct values for its own
-                variables[v] = learn_variable(calls[variable.name], rows, weight, {})
+                variables[v] = learn_variable(calls[variable.name], training, {})
     return replace(formula, variables=tuple(variables))
 
 
-def first_levels(reference: Any, parsed: Parsed, data: Data) -> dict[int, Level]:
+def first_levels(
+    reference: Any, parsed: Parsed, training: Training, *, resampled: bool
+) -> dict[int, Level]:
     """Return the level that `reference` chooses, by column. It may name columns not in use."""
-    schema, first = data.schema, {}
+    schema, first = training.schema, {}
     calls = (own for call in parsed.variables for own in (call, call.by) if own)
     as_levels = {call.columns[0] for call in calls if call.function in ("C", "re")}
     for key, given in given_references(reference).items():
@@ -67,12 +68,10 @@ def first_levels(reference: Any, parsed: Parsed, data: Data) -> dict[int, Level]
             continue
         levels = schema.levels.get(j, ())
         if j in as_levels and not levels:
-            levels = CategoryVariable.learn(
-                "", ("column", j), rows_of(data), data.weight, {}
-            ).levels
+            levels = CategoryVariable.learn("", ("column", j), training, {}).levels
         if as_level(given) in levels:
             first[j] = as_level(given)
-        elif not (data.resampled and levels):  # a fold may lack the level
+        elif not (resampled and levels):  # a fold may lack the level
             known = f"its levels are {listing(levels, 20)}"
             raise ValueError(
                 f"reference is {given!r} for {schema.names[j]!r}, but "
@@ -81,35 +80,40 @@ def first_levels(reference: Any, parsed: Parsed, data: Data) -> dict[int, Level]
     return first
 
 
-def pose(formula: Formula, data: Data, run: Run, *, warn: bool = False) -> tuple[Data, Problem]:
+def pose(
+    formula: Formula, data: SomeRows, run: Run, *, warn: bool = False
+) -> tuple[SomeRows, Problem]:
     """Return the data with the terms for its columns, and the problem of fitting them."""
-    evaluation = Evaluation(formula, rows_of(data), run)
+    n_bytes = 8 * data.n_rows * (formula.cells_per_row + 4)
+    terms = data.partitions.mapped(_evaluated, formula, job=run).kept(n_bytes)
     if warn:
-        evaluation.warn_of_empty_cells()
-    data = replace(data, X=evaluation.table(), schema=formula.schema)
-    problem = Problem.of(data, run)
-    design = replace(problem.design, labels=formula.labels)
-    return data, replace(problem, design=design, offset=evaluation.offset())
+        warn_of_empty_cells(formula, Training.of(data, run))
+    if isinstance(data, Data):
+        data = terms.total(_table, job=run)
+    else:
+        data = data.remade(terms.mapped(_table, job=run), formula.schema, run)
+    design = replace(learn_design(data), labels=formula.labels)
+    return data, Problem.of_cases(design, terms.mapped(_cases, job=run), data.class_totals, run)
+
+
+def _evaluated(part: Data, run: Run, formula: Formula) -> tuple[Data, Floats | None]:
+    evaluation = Evaluation(formula, rows_of(part), run)
+    return replace(part, X=evaluation.table(), schema=formula.schema), evaluation.offset()
+
+
+def _table(terms: tuple[Data, Floats | None], run: Run) -> Data:
+    return terms[0]
+
+
+def _cases(terms: tuple[Data, Floats | None], run: Run) -> Cases:
+    return Cases.of(terms[0], run, terms[1])
 
 
 def factors_by_column(formula: Formula, given: Any) -> Floats | None:
     """Spread `penalty_factor`, which is by term, over the columns of `formula.schema`."""
     if given is None:
         return None
-    names = [term.name for term in formula.terms]
-    if isinstance(given := by_label(given), Mapping):
-        if strangers := sorted(given.keys() - set(names), key=str):
-            raise ValueError(
-                f"penalty_factor names {listing(strangers)}, but the formula's terms are "
-                f"{listing(names, 20)}."
-            )
-        given = [given.get(name, 1) for name in names]
-    factors = as_floats("penalty_factor", given)
-    if factors.shape != (len(names),):
-        raise ValueError(
-            f"penalty_factor has shape {factors.shape}, but the formula has {len(names)} terms: "
-            f"{listing(names, 20)}. Give one factor per term, or a dict by name."
-        )
+    factors = read_factors(given, [term.name for term in formula.terms], "term")
     widths = [
         1 if formula.is_coded(own) and not formula.sparse else term.span.stop - term.span.start
         for term, own in zip(formula.terms, formula.products, strict=True)

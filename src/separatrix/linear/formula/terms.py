@@ -15,12 +15,12 @@ from separatrix._base.data.split_matrix import SplitMatrix
 from separatrix._base.numerics.design import Design
 from separatrix._base.results.stored import Stored, require
 from separatrix._base.support import limits
-from separatrix._base.support.exceptions import AliasedColumnWarning
-from separatrix._base.support.notices import listing, warn
+from separatrix._base.support.notices import listing
 from separatrix._base.support.types import Array, Floats, Indices, Matrix
 from separatrix._core.runtime import Run
 from separatrix.linear.formula.expressions import Rows, columns_in
 from separatrix.linear.formula.grammar import Parsed
+from separatrix.linear.formula.training import Training
 from separatrix.linear.formula.variables import (
     CategoryVariable,
     NumberVariable,
@@ -71,15 +71,13 @@ class Formula(Stored):
     _absent: ClassVar[Mapping[str, Any]] = {"sparse": False}
 
     @classmethod
-    def learn(
-        cls, text: str, parsed: Parsed, rows: Rows, weight: Floats, first: Mapping[int, Any]
-    ) -> Self:
+    def learn(cls, text: str, parsed: Parsed, training: Training, first: Mapping[int, Any]) -> Self:
         """`first` has the reference levels that were asked for, by column."""
         used = {v: k for k, v in enumerate(sorted({v for term in parsed.terms for v in term}))}
-        variables = tuple(learn_variable(parsed.variables[v], rows, weight, first) for v in used)
+        variables = tuple(learn_variable(parsed.variables[v], training, first) for v in used)
         terms = [tuple(used[v] for v in term) for term in parsed.terms]
         for call in parsed.offsets:
-            require_numbers(call.name, call.arguments[0], rows.schema)
+            require_numbers(call.name, call.arguments[0], training.schema)
         offsets = tuple(NumberVariable(call.name, call.arguments[0]) for call in parsed.offsets)
         formula = cls(text, variables, tuple(_with_contrasts(terms, variables)), offsets)
         if formula.width > limits.MAX_FORMULA_COLUMNS:
@@ -104,6 +102,11 @@ class Formula(Stored):
     @property
     def width(self) -> int:
         return self.terms[-1].span.stop if self.terms else 0
+
+    @property
+    def cells_per_row(self) -> int:
+        """Of `Evaluation.table`."""
+        return sum(map(self._n_entries, self.products)) if self.sparse else self.schema.n_columns
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -210,9 +213,7 @@ class Evaluation:
 
     def __init__(self, formula: Formula, rows: Rows, run: Run) -> None:
         self._formula, self._rows, self._run = formula, rows, run
-        width = formula.schema.n_columns
-        if formula.sparse:
-            width = sum(map(formula._n_entries, formula.products))
+        width = formula.cells_per_row
         limits.check_cells("The formula's terms", len(rows), width, "Use fewer terms or rows.")
         self._values: list[Array] = [
             v.codes(rows) if isinstance(v, CategoryVariable) else v.matrix(rows, run)
@@ -257,33 +258,6 @@ class Evaluation:
         variables = {v for factors in crossed for v, _ in factors}
         unseen = (self._values[v] < 0 for v in variables if self._values[v].ndim == 1)
         return np.flatnonzero(reduce(np.logical_or, unseen, np.zeros(len(self._rows), bool)))
-
-    def warn_of_empty_cells(self) -> None:
-        """In training: a combination of levels that no row has cannot be estimated."""
-        formula = self._formula
-        for term, factors in zip(formula.terms, formula.products, strict=True):
-            own = [v for v, _ in factors if isinstance(formula.variables[v], CategoryVariable)]
-            if len(own) < 2:
-                continue
-            sizes = [len(formula._labels[v]) for v in own]
-            if (n_cells := math.prod(sizes)) > 2**62:
-                continue
-            cells = np.ravel_multi_index([self._values[v] for v in own], sizes)
-            # So many cells are sure to include some of the empty ones.
-            n_looked_at = min(n_cells, len(cells) + 3)
-            counts = np.bincount(cells[cells < n_looked_at], minlength=n_looked_at)
-            if len(empty := np.flatnonzero(counts == 0)):
-                named = [
-                    ":".join(formula._labels[v][code] for v, code in zip(own, codes, strict=True))
-                    for codes in zip(*np.unravel_index(empty[:3], sizes), strict=True)
-                ]
-                warn(
-                    f"The term {term.name!r} has no training row in "
-                    f"{n_cells - len(np.unique(cells)):,} of its {n_cells:,} cells, such as "
-                    f"{listing(named)}, so their effects cannot be estimated, and predictions "
-                    "there are guesses. Group the rarer levels, or drop the interaction.",
-                    AliasedColumnWarning,
-                )
 
     def _sparse_table(self) -> Matrix:
         from scipy.sparse import csr_array

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -18,11 +18,11 @@ from separatrix.linear.additive.basis import AdditiveBasis, ColumnPlan
 from separatrix.linear.additive.splines import (
     FEWEST_KNOTS,
     MOST_KNOTS,
-    place_knots,
     polynomial_pieces,
     second_derivatives,
 )
 from separatrix.linear.formula.expressions import Expression, Rows, check_expression, columns_in
+from separatrix.linear.formula.training import Column, Training, Values
 from separatrix.linear.formula.words import Call
 
 _MOST_DEGREE = 25
@@ -44,6 +44,30 @@ class NumberVariable(Stored):
         return rows.evaluate(self.expression, self.name)[:, np.newaxis]
 
 
+class _Recurrence(NamedTuple):
+    """A partition's values, scaled to [-1, 1], and its latest two polynomials."""
+
+    u: Floats
+    weight: Floats
+    before: Floats  # of unit norm
+    current: Floats  # not yet divided by its norm
+
+    @classmethod
+    def start(cls, part: Values, run: Run, middle: float, unit: float, constant: float) -> Self:
+        u = (part.x - middle) / unit
+        return cls(u, part.weight, np.zeros(len(u)), np.full(len(u), constant))
+
+    def moments(self, run: Run) -> Floats:
+        squares = self.weight * np.square(self.current)
+        return np.array([squares.sum(), squares @ self.u])
+
+    def following(self, run: Run, centre: float, norm: float) -> Self:
+        current = self.current / norm
+        return self._replace(
+            before=current, current=(self.u - centre) * current - norm * self.before
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class PolynomialVariable(Stored):
     """R's ``poly``: the columns p[1], p[2], ... of the three-term recurrence
@@ -62,23 +86,28 @@ class PolynomialVariable(Stored):
     raw: bool
 
     @classmethod
-    def learn(cls, call: Call, rows: Rows, weight: Floats) -> Self:
+    def learn(cls, call: Call, training: Training) -> Self:
         degree = whole_option(call, "degree", 1, 1, _MOST_DEGREE)
-        centres, norms, constant = np.zeros(degree), np.ones(degree), float(weight.sum() ** -0.5)
+        centres, norms, constant = (
+            np.zeros(degree),
+            np.ones(degree),
+            float(training.total_weight**-0.5),
+        )
         if raw := bool(call.options.get("raw")):
             return cls(call.name, call.arguments[0], centres, norms, constant, raw)
-        x = rows.evaluate(call.arguments[0], call.name)
-        require_distinct(call.name, x, degree + 1)
-        middle, unit = x.max() / 2 + x.min() / 2, x.max() / 2 - x.min() / 2
-        u = (x - middle) / unit
-        before, current = np.zeros(len(u)), np.full(len(u), constant)
+        column, run = training.column(call.arguments[0], call.name), training.run
+        require_distinct(call.name, column, degree + 1)
+        low, high = column.ends()
+        middle, unit = high / 2 + low / 2, high / 2 - low / 2
+        parts = column.values.mapped(_Recurrence.start, middle, unit, constant, job=run)
+        square, moment = parts.total(_Recurrence.moments, job=run)
         for k in range(degree):
-            centres[k] = (weight * u) @ np.square(current)
-            following = (u - centres[k]) * current - norms[k - 1] * before
-            norms[k] = np.sqrt(weight @ np.square(following))
+            centres[k] = moment / square
+            parts = parts.mapped(_Recurrence.following, centres[k], np.sqrt(square), job=run)
+            square, moment = parts.total(_Recurrence.moments, job=run)
+            norms[k] = np.sqrt(square)
             if not norms[k] > 1e-12:
                 raise _too_few_values(call.name, degree + 1)
-            before, current = current, following / norms[k]
         return cls(
             call.name, call.arguments[0], middle + unit * centres, unit * norms, constant, raw
         )
@@ -118,15 +147,13 @@ class SplineVariable(Stored):
     weights: Floats
 
     @classmethod
-    def learn(cls, call: Call, rows: Rows, weight: Floats) -> Self:
+    def learn(cls, call: Call, training: Training) -> Self:
         """The basis is that of R's ``ns``, so that the coefficients are R's too."""
         if "knots" in call.options:
             knots = _given_knots(call)
         else:
             df = whole_option(call, "df", 4, FEWEST_KNOTS - 1, MOST_KNOTS - 1)
-            knots = _quantile_knots(
-                call.name, rows.evaluate(call.arguments[0], call.name), weight, df
-            )
+            knots = _quantile_knots(call.name, training.column(call.arguments[0], call.name), df)
         unit = unit_knots(knots)
         # The first B-spline is left to the intercept, and the ends may not bend.
         bends = second_derivatives(unit, polynomial_pieces(unit))[[0, -1], 1:]
@@ -182,19 +209,19 @@ class CategoryVariable(Stored):
 
     @classmethod
     def learn(
-        cls, name: str, expression: Expression, rows: Rows, weight: Floats, first: Mapping[int, Any]
+        cls, name: str, expression: Expression, training: Training, first: Mapping[int, Any]
     ) -> Self:
         """`first` has reference levels by column. Otherwise the order is as declared, or sorted."""
-        x, schema = rows.evaluate(expression, name), rows.schema
-        column = expression[1]
+        schema, column = training.schema, expression[1]
         if column in schema.levels:
             levels, declared = schema.levels[column], schema.declared.get(column, ())
-            values, codes = np.arange(float(len(levels))), x.astype(np.intp)
+            values, totals = np.arange(float(len(levels))), training.level_totals[column]
         else:
-            values, codes = np.unique(x, return_inverse=True)
+            values, totals = training.column(expression, name).tally(limits.MAX_LEVELS)
             if len(values) > limits.MAX_LEVELS:
+                more = "" if training.partitions.is_local else " or more"
                 raise ValueError(
-                    f"The term {name!r} has {len(values):,} levels, past the limit of "
+                    f"The term {name!r} has {len(values):,} levels{more}, past the limit of "
                     f"{limits.MAX_LEVELS:,}. Leave it a number, or group its values."
                 )
             levels, declared = tuple(_level(v, column, schema) for v in values.tolist()), ()
@@ -202,7 +229,7 @@ class CategoryVariable(Stored):
         if column in first:
             rank[first[column]] = -1
         order = sorted(range(len(levels)), key=lambda code: rank.get(levels[code], len(declared)))
-        totals = np.bincount(codes, weight, len(levels))[order]
+        totals = totals[order]
         listed = tuple(levels[code] for code in order)
         return cls(name, expression, listed, values[order], totals / totals.sum())
 
@@ -247,17 +274,17 @@ class CategoryVariable(Stored):
 Variable: TypeAlias = NumberVariable | PolynomialVariable | SplineVariable | CategoryVariable
 
 
-def learn_variable(call: Call, rows: Rows, weight: Floats, first: Mapping[int, Any]) -> Variable:
+def learn_variable(call: Call, training: Training, first: Mapping[int, Any]) -> Variable:
     (expression,) = call.arguments
-    if call.function in ("", "C") and is_category(expression, rows.schema):
-        return CategoryVariable.learn(call.name, expression, rows, weight, first)
-    require_numbers(call.name, expression, rows.schema)
+    if call.function in ("", "C") and is_category(expression, training.schema):
+        return CategoryVariable.learn(call.name, expression, training, first)
+    require_numbers(call.name, expression, training.schema)
     if call.function == "C":
-        return CategoryVariable.learn(call.name, expression, rows, weight, first)
+        return CategoryVariable.learn(call.name, expression, training, first)
     if call.function == "poly":
-        return PolynomialVariable.learn(call, rows, weight)
+        return PolynomialVariable.learn(call, training)
     if call.function == "spline":
-        return SplineVariable.learn(call, rows, weight)
+        return SplineVariable.learn(call, training)
     return NumberVariable(call.name, expression)
 
 
@@ -304,8 +331,8 @@ def whole_option(call: Call, name: str, default: int, least: int, most: int) -> 
     return int(value)
 
 
-def require_distinct(term: str, x: Floats, fewest: int) -> None:
-    if len(np.unique(x[:1000])) < fewest and len(np.unique(x)) < fewest:
+def require_distinct(term: str, column: Column, fewest: int) -> None:
+    if not column.has_distinct(fewest):
         raise _too_few_values(term, fewest)
 
 
@@ -331,23 +358,13 @@ def _given_knots(call: Call) -> Floats:
     return knots
 
 
-def _quantile_knots(term: str, x: Floats, weight: Floats, df: int) -> Floats:
-    """Evenly spaced quantiles by R's default rule, with each row repeated as its weight says."""
-    shares = np.linspace(0, 1, df + 1)
-    if np.all(weight == 1):
-        x, ends = np.sort(x), np.arange(1.0, len(x) + 1)
-    else:
-        order = np.argsort(x)
-        counts = weight if np.all(weight % 1 == 0) else weight / weight.mean()
-        x, ends = x[order], np.cumsum(counts[order])
-    below, part = np.divmod(shares * (ends[-1] - 1), 1)
-    low, high = (x[np.searchsorted(ends[:-1], at, side="right")] for at in (below, below + 1))
-    knots: Floats = np.where(low == high, low, low * (1 - part) + high * part)
-    knots[[0, -1]] = x[[0, -1]]
+def _quantile_knots(term: str, column: Column, df: int) -> Floats:
+    knots = column.quantiles(np.linspace(0, 1, df + 1))
+    knots[[0, -1]] = column.ends()
     if not _ascend(knots):  # many rows share a value
-        require_distinct(term, x, df + 1)
-        knots = place_knots(np.unique(x) / 2, df + 1) * 2
-    if len(knots) <= df or not _ascend(knots):
+        require_distinct(term, column, df + 1)
+        knots = column.distinct_quantiles(df + 1)
+    if not _ascend(knots):
         raise _too_few_values(term, df + 1)
     return knots
 

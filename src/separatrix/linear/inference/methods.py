@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from separatrix._base.data.alignment import check_aligned
-from separatrix._base.data.labels import read_labels, read_weights
+from separatrix._base.data.dask_tables import is_dask_frame
 from separatrix._base.data.training import Data
 from separatrix._base.results.stored import require, require_array
 from separatrix._base.results.table import Table
@@ -16,9 +15,11 @@ from separatrix._base.support.notices import gather_warnings, listing
 from separatrix._base.support.types import Array, Floats, Indices, Matrix, TableLike, VectorLike
 from separatrix._core.runtime import Run
 from separatrix.evaluation.proportions import normal_quantile
+from separatrix.linear.contrasts import SomeRows
 from separatrix.linear.inference import tables
 from separatrix.linear.inference.covariance import Covariance
 from separatrix.linear.inference.likelihood import Likelihood, warn_of_failures
+from separatrix.linear.inference.training_rows import other_rows, read_again, read_partitions_again
 from separatrix.linear.newton import holding
 from separatrix.linear.problem import Problem
 from separatrix.linear.term_model import TermClassifier
@@ -76,7 +77,7 @@ class InferringClassifier(TermClassifier):
         Parameters
         ----------
         X, y, sample_weight
-            Those to which the model was fitted.
+            Those to which the model was fitted. They may be partitioned as in `fit`.
 
         Returns
         -------
@@ -85,7 +86,7 @@ class InferringClassifier(TermClassifier):
         """
         self._require_likelihood("anova", "terms_")
         with self._job() as job, Job(None) as fits:
-            likelihood = self._training_rows(X, y, sample_weight, fits)[1]
+            likelihood = self._refittable(X, y, sample_weight, fits)
             found = likelihood.test_terms(self._terms, job)
         return tables.tests([term.name for term in self._terms], *found)
 
@@ -125,7 +126,7 @@ class InferringClassifier(TermClassifier):
         Parameters
         ----------
         X, y, sample_weight
-            Those to which the model was fitted.
+            Those to which the model was fitted. They may be partitioned as in `fit`.
         per, level
             As in `odds_ratios`.
         """
@@ -136,7 +137,7 @@ class InferringClassifier(TermClassifier):
         ends, wanted = np.full((*error.shape, 2), np.nan), self._ratio_cells()[1]
         wanted = wanted[~np.isnan(error[0, wanted])]
         with self._job() as job, Job(None) as fits:
-            likelihood = self._training_rows(X, y, sample_weight, fits)[1]
+            likelihood = self._refittable(X, y, sample_weight, fits)
             positions = np.argsort(likelihood.plain.columns)
             job.expect(len(wanted), "coefficients")
             for column in wanted:
@@ -196,6 +197,9 @@ class InferringClassifier(TermClassifier):
     def _likelihood(self, problem: Problem, beta: Floats, held: Floats, run: Run) -> Likelihood:
         return Likelihood(problem, beta, held, problem.null_coefficients(), problem, False, run)
 
+    def _refits_by_partition(self) -> bool:
+        return False
+
     def _table_cells(self) -> tuple[Indices, Indices]:
         """Return the score and column of each row of `coef_table_`. Column 0 is the intercept."""
         n_scores, width = self.coef_.shape
@@ -229,21 +233,18 @@ class InferringClassifier(TermClassifier):
     def _training_rows(
         self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None, run: Run
     ) -> tuple[Data, Likelihood]:
-        """Read them as the fit did, and require that they give its deviance."""
-        encoded = self._encode(X, run)
-        n_rows, described = encoded.shape[0], self._described_classes
-        (labels, codes), weight = read_labels(y, n_rows), read_weights(sample_weight, n_rows)
-        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
-        known = {label: k for k, label in enumerate(described.tolist())}
-        codes = np.array([known.get(label, -1) for label in labels.tolist()], np.int32)[codes]
-        rows = np.flatnonzero(weight)
-        if len(rows) < n_rows:
-            encoded, codes, weight = encoded[rows], codes[rows], weight[rows]
-        if not np.array_equal(np.unique(codes), np.arange(len(described))):
-            raise _other_rows(f"y has the classes {listing(labels)}, not {listing(self.classes_)}")
-        if any(encoded[:, j].min() < 0 for j in self._schema.levels):
-            raise _other_rows("X has levels that training did not have")
-        data = Data(encoded, self._schema, codes, described, weight, True, rows, n_rows)
+        data = read_again(self, self._described_classes, X, y, sample_weight, run)
+        return data, self._likelihood_of(data, run)
+
+    def _refittable(self, X: TableLike, y: VectorLike, weight: VectorLike, job: Job) -> Likelihood:
+        """For what needs only sums over the training rows, which may then stay on Dask."""
+        if not (is_dask_frame(X) and X.ndim == 2 and self._refits_by_partition()):
+            return self._training_rows(X, y, weight, job)[1]
+        data = read_partitions_again(self, self._described_classes, X, y, weight, job)
+        return self._likelihood_of(data, job)
+
+    def _likelihood_of(self, data: SomeRows, run: Run) -> Likelihood:
+        """Require that the rows give the fit's deviance."""
         problem = self._pose_again(data, run).about_median()
         slopes, shift = (
             self.coef_[:, problem.columns],
@@ -254,10 +255,8 @@ class InferringClassifier(TermClassifier):
         held = holding(np.isnan(self._std_error[-1, 1 + problem.columns]))
         likelihood = self._likelihood(problem, np.ascontiguousarray(beta), held, run)
         if not abs(likelihood.deviance - self.deviance_) <= _SAME_DEVIANCE * self.null_deviance_:
-            raise _other_rows(
-                f"the deviance is {likelihood.deviance:.7g}, not {self.deviance_:.7g}"
-            )
-        return data, likelihood
+            raise other_rows(f"the deviance is {likelihood.deviance:.7g}, not {self.deviance_:.7g}")
+        return likelihood
 
     def _require_unpenalised(self, what: str) -> Floats:
         self._require_fitted()
@@ -351,10 +350,3 @@ def parts(n_rows: int, cells_per_row: int, run: Run) -> Iterator[slice]:
     for start in range(0, n_rows, step):
         run.advance(0)
         yield slice(start, start + step)
-
-
-def _other_rows(found: str) -> ValueError:
-    return ValueError(
-        f"These are not the rows to which the model was fitted: {found}. Give the X, y and "
-        "sample_weight of the fit."
-    )

@@ -11,11 +11,12 @@ from scipy.linalg import lapack
 
 from separatrix._base.numerics.softmax import softmax
 from separatrix._base.support import limits
-from separatrix._base.support.types import Codes, Floats, Mask
+from separatrix._base.support.types import Floats, Mask
 from separatrix._core import glm
 from separatrix._core.runtime import Run
 from separatrix.linear.factor import Bordered
 from separatrix.linear.inference.covariance import Covariance
+from separatrix.linear.inference.groups import GroupSums, whole_groups
 from separatrix.linear.newton import factor_at, free_coefficients
 from separatrix.linear.problem import Problem, by_class
 
@@ -29,20 +30,20 @@ def check_size(problem: Problem) -> None:
 
 
 def covariance(
-    problem: Problem, beta: Floats, penalty: Floats, groups: Codes | None, run: Run
+    problem: Problem, beta: Floats, penalty: Floats, clustered: bool, run: Run
 ) -> Covariance:
     """HC0, in which a row of weight 2 is two independent rows; or for G groups, G / (G - 1) times
-    the same of the groups' sums. `groups` must count up from 0.
+    the same of the groups' sums.
     """
     free, factor = free_coefficients(problem, penalty), factor_at(problem, beta, penalty, run)
-    own = problem.y[:, np.newaxis] == np.arange(problem.n_classes)
-    proba = fitted_probabilities(problem, beta, run)
-    residuals = np.where(own, np.sum(proba * ~own, axis=1, keepdims=True), -proba)[:, -len(beta) :]
-    if groups is None:
-        meat = _products_of_rows(problem, residuals, free, run)
+    if clustered:
+        meat, n_groups = np.zeros((factor.size, factor.size)), 0
+        by_partition = problem.partitions(run).mapped(_sums_by_group, beta, free, job=run)
+        for sums in whole_groups(by_partition, run):
+            meat, n_groups = meat + sums.T @ sums, n_groups + len(sums)
+        meat *= n_groups / (n_groups - 1)
     else:
-        sums = _sums_by_group(problem, residuals, free, groups, run)
-        meat = sums.T @ sums * (len(sums) / (len(sums) - 1))
+        meat = problem.total(_products_of_rows, beta, free, run=run)
     # Cholesky's factor with pivoting, since few groups leave the matrix singular.
     root, pivots, rank, _ = lapack.dpstrf(factor.whiten(factor.whiten(meat).T))
     spread = np.zeros(meat.shape)
@@ -64,7 +65,14 @@ def weighted_products(problem: Problem, weight: Floats, run: Run) -> Floats:
     return np.triu(upper) + np.triu(upper, 1).T
 
 
-def _products_of_rows(problem: Problem, residuals: Floats, free: Mask, run: Run) -> Floats:
+def _residuals(problem: Problem, beta: Floats, run: Run) -> Floats:
+    own = problem.y[:, np.newaxis] == np.arange(problem.n_classes)
+    proba = fitted_probabilities(problem, beta, run)
+    return np.where(own, np.sum(proba * ~own, axis=1, keepdims=True), -proba)[:, -len(beta) :]
+
+
+def _products_of_rows(problem: Problem, run: Run, beta: Floats, free: Mask) -> Floats:
+    residuals = _residuals(problem, beta, run)
     scores, kept = np.flatnonzero(free[:, -1]), free[-1]
     meat = np.empty((len(scores), np.count_nonzero(kept)) * 2)
     for (a, k), (b, other) in combinations_with_replacement(enumerate(scores), 2):
@@ -73,10 +81,10 @@ def _products_of_rows(problem: Problem, residuals: Floats, free: Mask, run: Run)
     return meat.reshape(np.count_nonzero(free), -1)
 
 
-def _sums_by_group(
-    problem: Problem, residuals: Floats, free: Mask, groups: Codes, run: Run
-) -> Floats:
-    shape = int(groups.max()) + 1, int(np.count_nonzero(free))
+def _sums_by_group(problem: Problem, run: Run, beta: Floats, free: Mask) -> GroupSums:
+    assert problem.groups is not None
+    labels, groups = np.unique(problem.groups, return_inverse=True)
+    residuals, shape = _residuals(problem, beta, run), (len(labels), int(np.count_nonzero(free)))
     limits.check_cells("The groups' scores", *shape, "Use fewer columns or groups.")
     sums, order = np.zeros(shape), np.argsort(groups, kind="stable")
     for part in problem.parts(run):
@@ -85,4 +93,4 @@ def _sums_by_group(
         scores = (weighted[:, :, np.newaxis] * problem.z(rows)[:, np.newaxis])[:, free]
         found, starts = np.unique(groups[rows], return_index=True)
         sums[found] += np.add.reduceat(scores, starts)
-    return sums
+    return GroupSums(labels, sums)

@@ -178,7 +178,7 @@ class OrdinalLogistic(InferringClassifier):
                 f"sample_weight leaves the classes {listing(data.classes[rare])} less than "
                 f"{_LEAST_SHARE:g} of the total. Merge them with their neighbours."
             )
-        warn_of_far_cells(data, problem)
+        warn_of_far_cells(data, problem, job)
         warn_of_weights(data)
         problem = problem.about_median()
         problem.check_size(1)
