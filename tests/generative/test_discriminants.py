@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 from support.models import numbers
 
 import separatrix as sx
@@ -162,6 +163,23 @@ def test_qda_names_the_cause_and_the_cure_of_a_singular_class():
     with pytest.raises(ValueError, match=r"class 1 is singular.*'x2'.*shrinkage"):
         sx.QDA().fit(X, y)
     assert sx.QDA(shrinkage=0.01).fit(X, y).score(X, y) > 0.6
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_default_qda_fails_only_the_checks_whose_table_it_refuses():
+    results = check_estimator(sx.QDA(), on_fail=None)
+    failed = {r["check_name"]: str(r["exception"]) for r in results if r["status"] == "failed"}
+    assert sorted(failed) == [
+        "check_sample_weight_equivalence_on_dense_data",
+        "check_sample_weight_equivalence_on_sparse_data",
+    ]
+    assert all("too few for the covariance of 30 columns" in reason for reason in failed.values())
+
+    # What those two ask, on a table with enough rows.
+    X, y = correlated()
+    weight = np.random.default_rng(0).integers(4, size=len(y))
+    repeated = sx.QDA().fit(X.repeat(weight, axis=0), y.repeat(weight))
+    assert_allclose(sx.QDA().fit(X, y, weight).predict_proba(X), repeated.predict_proba(X))
 
 
 @pytest.mark.parametrize("model", [m for m in ALL_FORMS if repr(m) != "QDA()"], ids=repr)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.sources import is_sparse
-from separatrix._base.data.training import Data
 from separatrix._base.numerics.softmax import softmax
 from separatrix._base.protocol.estimator import Classifier
 from separatrix._base.results.stored import require, require_array
@@ -26,13 +26,16 @@ class BayesClassifier(Classifier):
 
     priors_: Floats
 
-    def _fit(self, data: Data, job: Job) -> None:
+    def _why_not_by_partition(self) -> str | None:
+        return None
+
+    def _fit(self, data: Rows, job: Job) -> None:
         self.priors_ = check_priors(vars(self)["priors"], data.classes, data.class_totals)
         self._learn(data, job)
         # This fills the caches, since scikit-learn wants prediction to change nothing.
-        self._all_scores(data.X[:0], job)
+        self._all_scores(np.empty((0, self.n_features_in_)), job)
 
-    def _learn(self, data: Data, job: Job) -> None:
+    def _learn(self, data: Rows, job: Job) -> None:
         """Estimate the class densities."""
         raise NotImplementedError
 

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.schema import Schema
 from separatrix._base.data.training import Data
 from separatrix._base.results.stored import Stored, require, require_array, require_indices
 from separatrix._base.results.table import Table
-from separatrix._base.support import limits
 from separatrix._base.support.job import Job
 from separatrix._base.support.types import Array, Floats, Indices, Matrix
-from separatrix._core.rows import Rows, class_counts
+from separatrix._core import rows as compiled
 from separatrix.generative.bayes import require_finite
 
 COUNT_FORMS = ("multinomial", "bernoulli")
@@ -36,16 +36,10 @@ class CountDensity(Stored):
     constants: Floats
 
     @classmethod
-    def learn(cls, form: str, columns: Indices, data: Data, smoothing: float, job: Job) -> Self:
-        limits.check_cells("The counts", data.n_classes, len(columns), "Use fewer columns.")
-        booleans = {}
-        for i in np.flatnonzero(data.schema.n_levels[columns]).tolist():
-            levels = data.schema.levels[columns[i]]
-            # An unseen level, whose code is -1, is the other of the two.
-            booleans[i] = np.array([*levels, len(levels) == 1 and not levels[0]], np.float64)
-        X = _select(data.X, columns, booleans)
-        rows = Rows(X, data.y, data.n_classes)
-        counts, any_negative = class_counts(job, rows, data.weight, form == "bernoulli")
+    def learn(
+        cls, form: str, columns: Indices, counts: Floats, data: Rows, smoothing: float
+    ) -> Self:
+        """`counts` is the total of `count_words`, and is overwritten."""
         smoothing = smoothing or _LEAST_SMOOTHING
         if form == "bernoulli":
             totals = data.class_totals[:, np.newaxis]
@@ -53,8 +47,6 @@ class CountDensity(Stored):
             constants = (absent - np.log(totals + 2 * smoothing)).sum(axis=1)
             logs = np.log(counts + smoothing) - absent
         else:
-            if any_negative:
-                _refuse_negative(X, columns, data)
             counts += smoothing
             with np.errstate(over="ignore"):
                 totals = counts.sum(axis=1, keepdims=True)
@@ -62,6 +54,7 @@ class CountDensity(Stored):
                 raise ValueError("The counts in X add up to more than floating point can hold.")
             logs, constants = np.log(counts, out=counts), np.zeros(data.n_classes)
             logs -= np.log(totals)
+        booleans = _boolean_values(data.schema, columns)
         return cls(form, columns, booleans, np.ascontiguousarray(logs.T), constants)
 
     def log_density(self, X: Matrix) -> Floats:
@@ -110,8 +103,27 @@ class CountDensity(Stored):
         require_finite("the coefficients of counts", self.coefficients, *shape)
 
 
+def count_words(part: Data, form: str, columns: Indices, job: Job) -> Floats:
+    """Return by class each column's total, or for the Bernoulli form the rows that have it."""
+    X = _select(part.X, columns, _boolean_values(part.schema, columns))
+    rows = compiled.Rows(X, part.y, part.n_classes)
+    counts, any_negative = compiled.class_counts(job, rows, part.weight, form == "bernoulli")
+    if any_negative and form == "multinomial":
+        _refuse_negative(X, columns, part)
+    return counts
+
+
 def is_boolean(schema: Schema, column: int) -> bool:
     return all(isinstance(level, bool | np.bool_) for level in schema.levels[column])
+
+
+def _boolean_values(schema: Schema, columns: Indices) -> dict[int, Floats]:
+    booleans = {}
+    for i in np.flatnonzero(schema.n_levels[columns]).tolist():
+        levels = schema.levels[columns[i]]
+        # An unseen level, whose code is -1, is the other of the two.
+        booleans[i] = np.array([*levels, len(levels) == 1 and not levels[0]], np.float64)
+    return booleans
 
 
 def _select(X: Matrix, columns: Indices, booleans: dict[int, Floats]) -> Matrix:

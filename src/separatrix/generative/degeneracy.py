@@ -1,20 +1,28 @@
 """Columns that do not vary within the classes, for which a Gaussian has no density."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.split_matrix import SplitMatrix
 from separatrix._base.data.training import Data
 from separatrix._base.numerics.softmax import softmax
 from separatrix._base.support.exceptions import SeparationWarning
+from separatrix._base.support.job import Job
 from separatrix._base.support.notices import listing, warn
-from separatrix._base.support.types import Floats, Indices, Mask, Matrix
+from separatrix._base.support.partitions import Partitions
+from separatrix._base.support.types import Floats, Indices, Mask
+from separatrix._core.glm import cross_products
+from separatrix.generative.bayes import BayesClassifier, row_blocks
+from separatrix.generative.moments import ClassMoments
+from separatrix.generative.sums import rows_by_class
 
 # The deviation that stands in for zero, as a share of the column's overall deviation.
 SPREAD_OF_CONSTANT = 1e-3
 _NARROWEST_GAP = 1e-4
 _ROWS_SCORED, _HARMLESS_LOSS = 1000, 0.05
+_MOST_SHARES = 1 << 16  # of classes times values, in one pass
 
 
 def separating_spread(means: Floats) -> Floats:
@@ -28,7 +36,7 @@ def separating_spread(means: Floats) -> Floats:
 
 
 def find_rivals(
-    X: Matrix, columns: Indices, constant: Mask, members: list[Indices], weight: Floats
+    parts: Partitions[Data], moments: ClassMoments, constant: Mask, job: Job
 ) -> tuple[Indices, Floats]:
     """For each class and column that is `constant` there, find the class that has that value most
     often among those in which the column varies. Return it, and the share of its rows that do.
@@ -37,46 +45,63 @@ def find_rivals(
     evidence. A narrow Gaussian round it would all the same outweigh every other column.
     """
     rival, share = np.zeros(constant.shape, np.intp), np.zeros(constant.shape)
-    mixed = np.flatnonzero(constant.any(axis=0) & ~constant.all(axis=0))
-    if not len(mixed):
+    k, i = np.nonzero(constant & ~constant.all(axis=0))
+    if not len(k):
         return rival, share
-    used = columns[mixed]
-    values = X[[rows[0] for rows in members]][:, used]
-    open_ = constant[:, mixed]
-    # Each pass settles one value of every column. As a rule there is only one, or two.
-    while len(left := np.flatnonzero(open_.any(axis=0))):
-        value = values[open_[:, left].argmax(axis=0), left]
-        shares = np.array(
-            [
-                np.average(_cells(X, rows, used[left]) == value, axis=0, weights=weight[rows])
-                for rows in members
-            ]
-        )
-        shares[constant[:, mixed[left]]] = 0
-        k, i = np.nonzero(open_[:, left] & (values[:, left] == value))
-        rival[k, mixed[left[i]]] = shares.argmax(axis=0)[i]
-        share[k, mixed[left[i]]] = shares.max(axis=0)[i]
-        open_[k, left[i]] = False
+    columns = moments.units.columns
+    cells = np.column_stack([i, moments.typical[k, columns[i]]])
+    distinct, which = np.unique(cells, axis=0, return_inverse=True)
+    found = []
+    # As a rule a column has only one such value, or two, and one pass counts them all.
+    step = max(2 * len(columns), _MOST_SHARES // len(constant))
+    for positions, values in (distinct[at : at + step].T for at in range(0, len(distinct), step)):
+        positions = positions.astype(np.intp)
+        matches = parts.total(_weigh_matches, columns[positions], values, job=job)
+        shares = np.where(constant[:, positions], 0, matches / moments.totals[:, np.newaxis])
+        found.append((shares.argmax(axis=0), shares.max(axis=0)))
+    rival[k, i], share[k, i] = np.hstack(found)[:, which.ravel()]
     return rival, share
 
 
+def _weigh_matches(part: Data, job: Job, columns: Indices, values: Floats) -> Floats:
+    """Return by class the weight of the rows in which each of `columns` has its one of `values`."""
+    used, positions = np.unique(columns, return_inverse=True)
+    X = SplitMatrix.of(part.X).with_columns(used)
+    shift, scale = np.zeros((part.n_classes, len(values))), np.ones(len(values))
+    matches = np.zeros(shift.shape)
+    for rows in row_blocks(part.n_rows, len(values)):
+        equal = (X[rows][:, positions] == values).view(np.uint8)
+        y, weight = part.y[rows], part.weight[rows]
+        matches += cross_products(job, equal, y, weight, shift, scale, True)[0]
+    return matches
+
+
 def constants_decide(
-    plain: Callable[[Floats], Floats],
-    repaired: Callable[[Floats], Floats],
-    data: Data,
-    members: list[Indices],
+    plain: BayesClassifier, repaired: BayesClassifier, data: Rows, job: Job
 ) -> bool:
     """Whether the plain fit gives some class's own rows far less probability than its repair does.
 
     If not, other columns outweigh the constants, and the plain fit, which is the textbook's, stays.
     """
-    for k, rows in enumerate(members):
-        rows = rows[:: 1 + len(rows) // _ROWS_SCORED]
-        X = data.X[rows]
-        lost = softmax(repaired(X))[:, k] - softmax(plain(X))[:, k]
-        if np.average(lost, weights=data.weight[rows]) > _HARMLESS_LOSS:
-            return True
-    return False
+    lost, weight = data.partitions.total(_weigh_losses, plain, repaired, data.class_counts, job=job)
+    return bool(np.any(lost > _HARMLESS_LOSS * weight))
+
+
+def _weigh_losses(
+    part: Data, job: Job, plain: BayesClassifier, repaired: BayesClassifier, counts: Indices
+) -> tuple[Floats, Floats]:
+    """Score evenly spaced rows of each class, the same ones however the table is partitioned."""
+    lost, weight = np.zeros((2, part.n_classes))
+    earlier = np.zeros_like(counts) if part.earlier is None else part.earlier
+    for k, members in rows_by_class(part.y).items():
+        step = 1 + counts[k] // _ROWS_SCORED
+        rows = members[-earlier[k] % step :: step]
+        X = part.X[rows]
+        losses = softmax(repaired._scores(X))[:, k] - softmax(plain._scores(X))[:, k]
+        lost[k], weight[k] = part.weight[rows] @ losses, part.weight[rows].sum()
+        if len(members) == counts[k] and lost[k] > _HARMLESS_LOSS * weight[k]:
+            break  # one whole class settles it
+    return lost, weight
 
 
 def warn_of_separating(names: Sequence[str], columns: Indices) -> None:
@@ -87,8 +112,3 @@ def warn_of_separating(names: Sequence[str], columns: Indices) -> None:
             "given a tiny variance, so they decide predictions. Drop them if they leak the label.",
             SeparationWarning,
         )
-
-
-def _cells(X: Matrix, rows: Indices, columns: Indices) -> Floats:
-    cells: Floats = X[rows, columns] if isinstance(X, SplitMatrix) else X[np.ix_(rows, columns)]
-    return cells

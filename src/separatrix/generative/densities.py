@@ -2,22 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from separatrix._base.data.training import Data
-from separatrix._base.numerics.moments import weighted_quantiles
 from separatrix._base.results.stored import Stored, require
-from separatrix._base.support.types import Floats, Indices
+from separatrix._base.support.types import Floats
 from separatrix.generative.bayes import require_finite, require_positive
 
 _STEPS_PER_BANDWIDTH = 8
 _BANDWIDTHS_TABULATED = 6
 _BANDWIDTHS_SUMMED = 8  # more, so that the ends of the table, where tails start, lack nothing
 _FARTHEST_STEP = 2.0**50  # beyond it, float64 could not count steps
+_SHORT_GRID = 10_000
 # The probability of a level that a class never showed, when there is no smoothing; as in e1071.
 _UNSEEN_PROBABILITY = 1e-3
+
+Grid: TypeAlias = tuple[Floats, Floats]  # points in steps from an origin, and the mass at each
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +35,10 @@ class KernelDensity(Stored):
     log_values: Floats
 
     @classmethod
-    def learn(cls, x: Floats, weight: Floats, spread: float, bandwidth: float = 0) -> Self:
-        """`spread` is the deviation of x. The default bandwidth is Silverman's, as in R."""
-        order = np.argsort(x)
-        x, counts = x[order], weight[order] / min(1.0, weight.mean())
-        lower, median, upper = weighted_quantiles(x, counts, np.array([0.25, 0.5, 0.75]))
-        if not bandwidth:
-            scale = min(spread, (upper - lower) / 1.34) or spread
-            bandwidth = max(0.9 * scale * counts.sum() ** -0.2, min(spread, 1) / _FARTHEST_STEP)
-        cells, mass = _share_between_cells(_steps(x, median, bandwidth), counts / counts.sum())
-        knots, values = _smooth(cells, mass)
-        return cls(float(median), float(bandwidth), knots, np.log(values / bandwidth))
+    def of(cls, grid: Grid, origin: float, bandwidth: float) -> Self:
+        """`grid` holds a total mass of 1."""
+        knots, values = _smooth(*grid)
+        return cls(float(origin), float(bandwidth), knots, np.log(values / bandwidth))
 
     def log_density(self, x: Floats) -> Floats:
         at = _steps(x, self.origin, self.bandwidth)
@@ -81,29 +76,55 @@ class KernelDensity(Stored):
         require(len(self._main_stretch[1]) > 1, "a density has no grid")
 
 
-def level_probabilities(codes: Indices, n_levels: int, data: Data, smoothing: float) -> Floats:
-    """Return P(level | class), with a row per level and a column per class."""
-    counts = np.bincount(codes * data.n_classes + data.y, data.weight, n_levels * data.n_classes)
-    smoothed = counts.reshape(n_levels, data.n_classes) + smoothing
+def silverman_bandwidth(spread: Floats, interquartile: Floats, n_rows: Floats) -> Floats:
+    """As in R, from the deviation and the interquartile range."""
+    scale = np.where(interquartile > 0, np.minimum(spread, interquartile / 1.34), spread)
+    return np.maximum(0.9 * scale * n_rows**-0.2, np.minimum(spread, 1) / _FARTHEST_STEP)
+
+
+def onto_grid(x: Floats, mass: Floats, origin: float, bandwidth: float) -> Grid:
+    """Share the mass of each value between the two grid points beside it."""
+    if not len(x):
+        return x, mass
+    at = _steps(x, origin, bandwidth)
+    below = np.floor(at)
+    upward, lowest = mass * (at - below), below.min()
+    if (n_points := int(below.max() - lowest) + 2) < len(x) + _SHORT_GRID:  # counting beats sorting
+        points, index = lowest + np.arange(n_points), (below - lowest).astype(np.intp)
+    else:
+        distinct = np.unique(below)
+        points = np.union1d(distinct, distinct + 1)
+        index = points.searchsorted(below)
+    totals = np.bincount(index, mass - upward, len(points)) + np.bincount(index + 1, upward)
+    return points[totals > 0], totals[totals > 0].astype(np.float64)
+
+
+def add_grids(first: Grid, second: Grid) -> Grid:
+    """Return the points that have mass in either, in ascending order."""
+    points, index = np.unique(np.append(first[0], second[0]), return_inverse=True)
+    totals = np.bincount(index, np.append(first[1], second[1]))
+    return points[totals > 0], totals[totals > 0].astype(np.float64)
+
+
+def count_levels(part: Data, column: int) -> Floats:
+    """Return the weights in a category, with a row per level and a column per class."""
+    n_levels, n_classes = len(part.schema.levels[column]), part.n_classes
+    cells = part.X[:, column].astype(np.intp) * n_classes + part.y
+    return np.bincount(cells, part.weight, n_levels * n_classes).reshape(n_levels, n_classes)
+
+
+def log_level_probabilities(counts: Floats, smoothing: float) -> Floats:
+    """Return log P(level | class), and in a last row its average over the training rows."""
+    smoothed = counts + smoothing
     probabilities = smoothed / smoothed.sum(axis=0)
-    return np.where(probabilities > 0, probabilities, _UNSEEN_PROBABILITY)
+    logs = np.log(np.where(probabilities > 0, probabilities, _UNSEEN_PROBABILITY))
+    return np.vstack([logs, np.average(logs, axis=0, weights=counts.sum(axis=1))])
 
 
 def _steps(x: Floats, origin: float, bandwidth: float) -> Floats:
     return np.clip(
         (x - origin) * (_STEPS_PER_BANDWIDTH / bandwidth), -_FARTHEST_STEP, _FARTHEST_STEP
     )
-
-
-def _share_between_cells(at: Floats, mass: Floats) -> tuple[Floats, Floats]:
-    """Return the grid points next to ascending positions, and the mass that each is given."""
-    below = np.floor(at)
-    starts = np.flatnonzero(np.diff(below, prepend=-np.inf))
-    upward = mass * (at - below)
-    shares = np.concatenate([np.add.reduceat(part, starts) for part in (mass - upward, upward)])
-    cells, index = np.unique(np.append(below[starts], below[starts] + 1), return_inverse=True)
-    totals = np.bincount(index, shares)
-    return cells[totals > 0], totals[totals > 0].astype(np.float64)
 
 
 def _smooth(cells: Floats, mass: Floats) -> tuple[Floats, Floats]:

@@ -1,23 +1,25 @@
 """What LDA and QDA share: the design matrix, shrinkage, and singular covariances."""
 
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.split_matrix import SplitMatrix
 from separatrix._base.data.training import Data
 from separatrix._base.data.weight_kinds import describe_weights, kind_of_weights
 from separatrix._base.numerics.aliasing import find_aliased, warn_of_aliased
 from separatrix._base.numerics.design import Design
 from separatrix._base.numerics.far_cells import warn_of_far_cells
-from separatrix._base.numerics.moments import degrees_of_freedom
 from separatrix._base.results.stored import require, require_array
 from separatrix._base.results.summary import Part
 from separatrix._base.support import limits
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import warn
+from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.settings import check_number
 from separatrix._base.support.types import Array, Floats, Indices, Mask, Matrix
 from separatrix.generative.bayes import BayesClassifier, row_blocks
@@ -26,7 +28,8 @@ from separatrix.generative.degeneracy import (
     separating_spread,
     warn_of_separating,
 )
-from separatrix.generative.moments import ClassMoments, Form, class_moments
+from separatrix.generative.moments import ClassMoments, class_moments, spare_rows
+from separatrix.generative.sums import Form, rows_by_class, sum_and_sample
 from separatrix.generative.units import ColumnUnits
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
@@ -42,9 +45,9 @@ class Discriminant(BayesClassifier):
     _design: Design
     _units: ColumnUnits
 
-    def _start_fit(self, data: Data, form: Form, job: Job) -> tuple[Matrix, ClassMoments]:
-        """Learn the design and the means. Return the design matrix and its moments."""
-        if spare_rows(data.weight, data.n_classes) <= 0:
+    def _start_fit(self, data: Rows, form: Form, job: Job) -> tuple[Partitions[Data], ClassMoments]:
+        """Learn the design and the means. Return the design matrix in parts, and its moments."""
+        if spare_rows(data) <= 0:
             raise ValueError(
                 f"Each of the {data.n_classes} classes has only 1 sample, so the spread within "
                 f"classes cannot be estimated. {type(self).__name__} needs more rows than classes."
@@ -52,14 +55,17 @@ class Discriminant(BayesClassifier):
         self._design = Design.learn(data, baseline=True)
         if form != "squares":
             _check_width(self._design.width, data.n_classes if form == "separate" else 1)
-        X = _with_indicators(data.X, self._design)
-        moments = class_moments(X, self._design.terms, data, form, job)
+        parts = data.partitions.mapped(_with_indicators, self._design, job=job)
+        sums, shares = parts.total(sum_and_sample, form, data.n_rows, job=job)
+        moments = class_moments(sums, data, parts, self._design.terms, job)
         self.means_ = moments.raw_means
         units = moments.units.subset(
             np.flatnonzero(~self._design.is_indicator[moments.units.columns])
         )
-        warn_of_far_cells(data, self._design.source[units.columns], units.spread)
-        return X, moments
+        source = self._design.source
+        sample = np.concatenate(shares)[:, source.searchsorted(np.arange(data.schema.n_columns))]
+        warn_of_far_cells(data, source[units.columns], units.spread, job, sample)
+        return parts, moments
 
     def _settle_columns(self, moments: ClassMoments, kept: Indices, separating: Mask) -> None:
         """Use these of the columns that vary, and warn of the others."""
@@ -101,7 +107,7 @@ class Discriminant(BayesClassifier):
         require_array("means_", self.means_, np.float64, len(self.classes_), self._design.width)
 
 
-def check_shrinkage(shrinkage: Any, data: Data) -> float | None:
+def check_shrinkage(shrinkage: Any, data: Rows) -> float | None:
     """Return the amount, or None if it is to be estimated."""
     if isinstance(shrinkage, str):
         if shrinkage != "auto":
@@ -116,11 +122,6 @@ def check_shrinkage(shrinkage: Any, data: Data) -> float | None:
     return 0.0 if shrinkage is None else check_number("shrinkage", shrinkage, at_least=0, at_most=1)
 
 
-def spare_rows(weight: Floats, n_means: int) -> float:
-    """Return the degrees of freedom as a count of rows, also under relative weights."""
-    return degrees_of_freedom(weight, n_means) / min(1.0, float(weight.mean()))
-
-
 def shrunk(covariance: Floats, variances: Floats, amount: float) -> Floats:
     mixed = (1 - amount) * covariance
     mixed[np.diag_indices_from(mixed)] += amount * variances
@@ -128,35 +129,49 @@ def shrunk(covariance: Floats, variances: Floats, amount: float) -> Floats:
 
 
 def estimate_shrinkage(
-    X: Matrix, moments: ClassMoments, variances: Floats, job: Job, of_class: int | None = None
-) -> float:
-    """Return Ledoit and Wolf's ratio: the sampling variance of a covariance matrix's entries over
-    their squared distance from the diagonal target, in units of the target's deviations.
+    parts: Partitions[Data], moments: ClassMoments, variances: Floats, job: Job
+) -> Floats:
+    """Return Ledoit and Wolf's ratio for each covariance matrix: the sampling variance of its
+    entries over their squared distance from the diagonal target, in units of the target's
+    deviations. `variances` is that diagonal, with a row per class unless the matrix is pooled.
 
     The pooled matrix shares its diagonal with the target, so there only the other entries count.
     """
-    pooled = of_class is None
-    classes = range(len(moments.means)) if of_class is None else [of_class]
-    weight = moments.weight if of_class is None else moments.weight[moments.members[of_class]]
+    pooled = moments.form == "pooled"
     inverse = np.divide(1, variances, np.zeros_like(variances), where=variances > CONSTANT_WITHIN)
-    fourth = 0.0
-    for k in classes:
-        for block in row_blocks(len(moments.members[k]), X.shape[1]):
-            rows = moments.members[k][block]
-            squares = np.square(moments.units.standardize(X[rows]) - moments.means[k]) * inverse
+    fourth = parts.total(_fourth_moments, moments.units, moments.means, inverse, job=job)
+
+    def ratio(scatter: Floats, inverse: Floats, fourth: float, total: float, spare: float) -> float:
+        entries = scatter / total * np.sqrt(inverse) * np.sqrt(inverse)[:, np.newaxis]
+        target = np.diag(entries.diagonal() if pooled else inverse > 0)
+        distance = np.square(entries - target).sum()
+        if spare <= 0 or distance == 0:
+            return 1.0
+        variance = (fourth / total - (distance if pooled else np.square(entries).sum())) / spare
+        # Two rows show no sampling variance at all, yet need shrinkage most.
+        return float(np.clip(variance / distance, 1 / (spare + 1), 1))
+
+    totals = moments.totals
+    if pooled:
+        spare = max(totals.sum(), moments.counts.sum()) - len(totals)
+        return np.array([ratio(moments.scatter, inverse, fourth.sum(), totals.sum(), spare)])
+    return np.array([*map(ratio, moments.scatter, inverse, fourth, totals, moments.spare_by_class)])
+
+
+def _fourth_moments(
+    part: Data, job: Job, units: ColumnUnits, means: Floats, inverse: Floats
+) -> Floats:
+    """Return by class the sum of the squared entries of each residual's outer product."""
+    pooled, fourth = inverse.ndim == 1, np.zeros(part.n_classes)
+    for k, members in rows_by_class(part.y).items():
+        for block in row_blocks(len(members), part.X.shape[1]):
+            rows = members[block]
+            squares = np.square(units.standardize(part.X[rows]) - means[k])
+            squares *= inverse if pooled else inverse[k]
             diagonal = np.einsum("ij,ij->i", squares, squares) if pooled else 0
-            fourth += moments.weight[rows] @ (squares.sum(axis=1) ** 2 - diagonal)
+            fourth[k] += part.weight[rows] @ (squares.sum(axis=1) ** 2 - diagonal)
             job.advance(0)
-    total, spare = weight.sum(), spare_rows(weight, len(classes))
-    scatter = moments.scatter if of_class is None else moments.scatter[of_class]
-    entries = scatter / total * np.sqrt(inverse) * np.sqrt(inverse)[:, np.newaxis]
-    target = np.diag(entries.diagonal() if pooled else inverse > 0)
-    distance = np.square(entries - target).sum()
-    if spare <= 0 or distance == 0:
-        return 1.0
-    variance = (fourth / total - (distance if pooled else np.square(entries).sum())) / spare
-    # Two rows show no sampling variance at all, yet need shrinkage most.
-    return float(np.clip(variance / distance, 1 / (spare + 1), 1))
+    return fourth
 
 
 def repair_singular(within: Floats, means: Floats) -> tuple[Indices, Floats]:
@@ -183,11 +198,12 @@ def whitener(covariance: Floats) -> Floats:
     return np.asarray(lapack.dtrtri(cholesky(covariance, check_finite=False))[0])
 
 
-def _with_indicators(X: Matrix, design: Design) -> Matrix:
-    """Return the design matrix of training rows. Numbers stay where they lie, and a level takes a
-    byte a row."""
+def _with_indicators(part: Data, job: Job, design: Design) -> Data:
+    """Put the design matrix in place of X. Numbers stay where they lie, and a level takes a byte a
+    row."""
     if not design.shares:
-        return X
+        return part
+    X = part.X
     limits.check_cells("The design matrix", len(X), design.width // 8, "Group the rarer levels.")
     table, start = SplitMatrix.of(X), 0
     parts: list[Array] = []
@@ -198,7 +214,7 @@ def _with_indicators(X: Matrix, design: Design) -> Matrix:
         parts.append((table.column(j)[:, np.newaxis] == levels).view(np.uint8))
         start = j + 1
     parts += table.with_columns(np.arange(start, X.shape[1])).parts
-    return SplitMatrix(parts, len(X))
+    return replace(part, X=SplitMatrix(parts, len(X)))
 
 
 def _check_width(width: int, n_matrices: int) -> None:

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
+from separatrix._base.data.dask_tables import is_dask_frame
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.training import Data
-from separatrix._base.numerics.moments import degrees_of_freedom
+from separatrix._base.protocol.dask_prediction import row_by_row
 from separatrix._base.results.stored import require, require_array
 from separatrix._base.results.summary import Summary
 from separatrix._base.results.table import Table
 from separatrix._base.support.exceptions import AliasedColumnWarning
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import warn
+from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.settings import check_choice, check_integer
 from separatrix._base.support.types import Array, Floats, Missing, Progress, TableLike, VectorLike
 from separatrix._core.glm import linear_scores
@@ -28,14 +31,15 @@ from separatrix.generative.discriminant import (
     estimate_shrinkage,
     repair_singular,
     shrunk,
-    spare_rows,
     whitener,
 )
-from separatrix.generative.moments import ClassMoments
-from separatrix.generative.units import WIDEST_RANGE
+from separatrix.generative.moments import ClassMoments, spare_rows
+from separatrix.generative.units import WIDEST_RANGE, ColumnUnits
 
 # Of the within-class correlations when they cannot have full rank; as in MASS.
 _SMALLEST_SINGULAR_VALUE = 1e-4
+
+_Axes: TypeAlias = tuple[Floats, Floats]  # singular values, and right singular vectors in rows
 
 
 class LDA(Discriminant):
@@ -135,8 +139,11 @@ class LDA(Discriminant):
         """Return the rows' discriminants, which are uncorrelated and of variance 1 within classes.
 
         The predicted class is the one whose mean is nearest there, allowing for its log prior.
+        For a Dask frame the result is a lazy Dask frame.
         """
-        projected = self._apply(self._project, X)
+        projected = self._discriminants(X)
+        if is_dask_frame(X):
+            return projected.rename(columns=dict(enumerate(self.get_feature_names_out())))
         library = getattr(self, "_output", "default")
         if library == "default":
             return projected
@@ -163,11 +170,11 @@ class LDA(Discriminant):
             self._output = check_choice("transform", transform, ("default", "pandas", "polars"))
         return self
 
-    def _learn(self, data: Data, job: Job) -> None:
+    def _learn(self, data: Rows, job: Job) -> None:
         diagonal = check_choice("covariance", self.covariance, ("full", "diagonal")) == "diagonal"
         amount = check_shrinkage(self.shrinkage, data)
-        X, moments = self._start_fit(data, "squares" if diagonal else "pooled", job)
-        rank = min(data.n_classes - 1, X.shape[1])
+        parts, moments = self._start_fit(data, "squares" if diagonal else "pooled", job)
+        rank = min(data.n_classes - 1, self._design.width)
         if self.n_components is not None:
             rank = check_integer("n_components", self.n_components, at_least=1, at_most=rank)
         if diagonal:
@@ -175,12 +182,12 @@ class LDA(Discriminant):
             return
         within = moments.pooled_covariance()
         if amount is None:
-            amount = estimate_shrinkage(X, moments, within.diagonal(), job)
+            amount = float(estimate_shrinkage(parts, moments, within.diagonal(), job)[0])
         self.shrinkage_ = amount
         within = shrunk(within, within.diagonal(), amount)
         self._covariance = self._in_own_units(within, moments.units)
-        if amount == 0 and len(within) > spare_rows(data.weight, data.n_classes):
-            kept, factor = np.arange(len(within)), self._whiten_wide(X, data, moments, within)
+        if amount == 0 and len(within) > spare_rows(data):
+            kept, factor = np.arange(len(within)), self._whiten_wide(parts, moments, within, job)
         else:
             kept, added = repair_singular(within, moments.means)
             self._settle_columns(moments, kept, added > 0)
@@ -202,21 +209,23 @@ class LDA(Discriminant):
         self._settle_columns(moments, np.arange(len(variances)), constant)
         return np.where(constant, separating_spread(moments.means), np.sqrt(variances.clip(min=0)))
 
-    def _whiten_wide(self, X: Floats, data: Data, moments: ClassMoments, within: Floats) -> Floats:
+    def _whiten_wide(
+        self, parts: Partitions[Data], moments: ClassMoments, within: Floats, job: Job
+    ) -> Floats:
         """Return a whitener of the directions in which the rows vary about their class means."""
         warn(
-            f"{len(within):,} columns vary, too many for the covariance of {data.n_rows:,} rows in "
-            f"{data.n_classes} classes to have full rank, so the columns are aliased. The "
-            "directions without spread were left out. shrinkage='auto' usually predicts better.",
+            f"{len(within):,} columns vary, too many for the covariance of "
+            f"{moments.counts.sum():,} rows in {len(moments.counts)} classes to have full rank, so "
+            "the columns are aliased. The directions without spread were left out. "
+            "shrinkage='auto' usually predicts better.",
             AliasedColumnWarning,
         )
         spreads = self._use_all_columns(moments, within.diagonal())
         constant = within.diagonal() <= CONSTANT_WITHIN
-        residuals = (moments.units.standardize(X[:]) - moments.means[data.y]) * (
-            ~constant / spreads
+        factors = ~constant / spreads / np.sqrt(moments.pooled_divisor)
+        sizes, axes = parts.total(
+            _residual_axes, moments.units, moments.means, factors, job=job, combine=_joint_axes
         )
-        residuals *= np.sqrt(data.weight / degrees_of_freedom(data.weight, data.n_classes))[:, None]
-        _, sizes, axes = np.linalg.svd(residuals, full_matrices=False)
         real = sizes > _SMALLEST_SINGULAR_VALUE
         own_axes = np.arange(len(within))[:, np.newaxis] == np.flatnonzero(constant)
         return np.asarray(np.hstack([axes[real].T / sizes[real], own_axes]) / spreads[:, None])
@@ -262,6 +271,10 @@ class LDA(Discriminant):
                 return scores
         return super()._all_scores(X, run)
 
+    @row_by_row
+    def _discriminants(self, X: TableLike) -> Any:
+        return self._apply(self._project, X)
+
     def _project(self, X: Floats, run: Run) -> Floats:
         return (
             self._by_blocks(lambda b: self._standardize(b) @ self._directions, X, run)
@@ -304,3 +317,17 @@ class LDA(Discriminant):
         from separatrix._base.support.sklearn_bridge import as_transformer
 
         return as_transformer(super().__sklearn_tags__())
+
+
+def _residual_axes(
+    part: Data, job: Job, units: ColumnUnits, means: Floats, factors: Floats
+) -> _Axes:
+    """These hold the small directions to twice the digits that the covariance does."""
+    residuals = (units.standardize(part.X[:]) - means[part.y]) * factors
+    residuals *= np.sqrt(part.weight)[:, np.newaxis]
+    return np.linalg.svd(residuals, full_matrices=False)[1:]
+
+
+def _joint_axes(first: _Axes, second: _Axes) -> _Axes:
+    stacked = np.vstack([sizes[:, np.newaxis] * axes for sizes, axes in (first, second)])
+    return np.linalg.svd(stacked, full_matrices=False)[1:]

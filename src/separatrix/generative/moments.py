@@ -1,25 +1,21 @@
-"""Class means and sums of squares, as a rule from one pass over X."""
+"""Class means and sums of squares in standard units, as a rule from one pass over the rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.training import Data
 from separatrix._base.numerics.far_cells import usual_values
-from separatrix._base.numerics.moments import degrees_of_freedom
+from separatrix._base.numerics.moments import spare_weight
 from separatrix._base.support.job import Job
-from separatrix._base.support.types import Codes, Floats, Indices, Matrix
-from separatrix._core.glm import column_ranges, cross_products
+from separatrix._base.support.partitions import Partitions
+from separatrix._base.support.types import Floats, Indices
+from separatrix._core.glm import column_ranges
+from separatrix.generative.sums import ClassSums, Form, sum_classes
 from separatrix.generative.units import WIDEST_RANGE, ColumnUnits
 
-# Squares by class and column; cross-products over all classes; cross-products by class.
-Form: TypeAlias = Literal["squares", "pooled", "separate"]
-
-_ROWS_SEARCHED, _ROWS_SAMPLED = 10_000, 31
-_MOST_CANCELLATION = 16
 _MOST_SPREAD = 1e6  # in usual distances; a mean that far off costs the usual values their digits
 _SAFE_SIZE = 1e60  # squares of values within this factor of 1 stay in range under any weights
 
@@ -32,13 +28,12 @@ class ClassMoments:
     units: ColumnUnits
     means: Floats
     scatter: Floats  # about the class means
-    raw_means: Floats  # of every column, in its own units
-    y: Codes
-    weight: Floats
-
-    @cached_property
-    def members(self) -> list[Indices]:
-        return _rows_by_class(self.y)
+    # Of every column, in its own units. Where a class is constant, its typical value is that one.
+    raw_means: Floats
+    typical: Floats
+    # The weight and the rows of each class.
+    totals: Floats
+    counts: Indices
 
     def subset(self, positions: Indices) -> "ClassMoments":
         scatter = self.scatter[..., positions]
@@ -51,115 +46,79 @@ class ClassMoments:
 
     def class_covariances(self) -> Floats:
         """Divide by n_k - 1. A class of one row gets zeros."""
-        divisors = [degrees_of_freedom(self.weight[rows]) for rows in self.members]
+        divisors = map(spare_weight, self.totals.tolist(), self.counts.tolist())
         return np.array(
             [s / d if d > 0 else 0 * s for s, d in zip(self.scatter, divisors, strict=True)]
         )
 
     def pooled_covariance(self) -> Floats:
-        """Divide by n - K."""
         scatter = self.scatter if self.form == "pooled" else self.scatter.sum(axis=0)
-        return scatter / degrees_of_freedom(self.weight, len(self.means))
+        return scatter / self.pooled_divisor
+
+    @property
+    def pooled_divisor(self) -> float:
+        """n - K."""
+        return spare_weight(float(self.totals.sum()), int(self.counts.sum()), len(self.totals))
+
+    @property
+    def spare_by_class(self) -> Floats:
+        """`spare_rows` of each class alone."""
+        return np.maximum(self.totals, self.counts) - 1
 
 
-class _Sums(NamedTuple):
-    """In the units (x - shift) * scale."""
-
-    offsets: Floats  # the class means
-    scatter: Floats
-    squares: Floats  # the diagonal of the scatter, with a row per class unless pooled
-    uncentred: Floats  # the same about zero
+def spare_rows(data: Rows) -> float:
+    """Return the pooled degrees of freedom as a count of rows, also under relative weights."""
+    return max(data.total_weight, data.n_rows) - data.n_classes
 
 
 def class_moments(
-    X: Matrix, names: Sequence[str], data: Data, form: Form, job: Job, resistant: bool = False
+    sums: ClassSums,
+    data: Rows,
+    parts: Partitions[Data],
+    names: Sequence[str],
+    job: Job,
+    sample: Floats | None = None,
 ) -> ClassMoments:
-    """Describe the columns of X that vary; the classes and weights are those of `data`.
+    """Describe the columns that vary, given `sum_classes` of `parts`: `data`, or a design of it.
 
-    With `resistant`, a column whose deviation comes from outliers gets units that suit the rest.
+    With a `sample` of rows, a column whose deviation comes from outliers gets units that suit the
+    rest.
     """
-    shift = _typical_rows(X, data)
-    scale = np.ones(X.shape[1])
-    sums = _sum_about(X, data, shift, scale, form, job)
-    if not _in_range(sums, shift, data) and np.any(
-        (scale := _safe_scale(X, names, data, job)) != 1
-    ):
-        sums = _sum_about(X, data, shift, scale, form, job)
-    if np.any(sums.uncentred > _MOST_CANCELLATION * sums.squares):
-        shift += sums.offsets / scale
-        sums = _sum_about(X, data, shift, scale, form, job)
-
+    if not _in_range(sums) and np.any((scale := _safe_scale(parts, names, job)) != 1):
+        sums = parts.total(sum_classes, sums.form, scale, job=job)
+    form, shift, scale, totals = sums.form, sums.shift, sums.scale, data.class_totals
     offsets = sums.offsets / scale
-    within = np.sqrt(sums.squares.sum(axis=0).clip(min=0) / data.class_totals.sum()) / scale
-    units = _overall_units(shift, offsets, within, data.class_totals)
-    if resistant:
-        units = _resist_outliers(units, X)
+    within = np.sqrt(sums.squares.sum(axis=0).clip(min=0) / totals.sum()) / scale
+    units = _overall_units(shift, offsets, within, totals)
+    if sample is not None:
+        units = _resist_outliers(units, sample)
     used = units.columns
     factor = 1 / (scale[used] * units.spread)
     scatter = sums.scatter[..., used] * factor
     scatter = (scatter if form == "squares" else scatter[..., used, :].swapaxes(-1, -2)) * factor
     means = (shift[:, used] - units.centre + offsets[:, used]) / units.spread
-    return ClassMoments(form, units, means, scatter, shift + offsets, data.y, data.weight)
+    return ClassMoments(
+        form, units, means, scatter, shift + offsets, sums.typical, totals, data.class_counts
+    )
 
 
-def _resist_outliers(units: ColumnUnits, X: Matrix) -> ColumnUnits:
-    centre, usual = usual_values(X, units.columns)
+def _resist_outliers(units: ColumnUnits, sample: Floats) -> ColumnUnits:
+    centre, usual = usual_values(sample, units.columns)
     swamped = (units.spread / _MOST_SPREAD > usual) & (usual > 0)
     spread = np.where(swamped, np.maximum(usual, units.spread / _SAFE_SIZE), units.spread)
     return ColumnUnits(units.columns, np.where(swamped, centre, units.centre), spread)
 
 
-def _rows_by_class(y: Codes) -> list[Indices]:
-    order = np.argsort(y.astype(np.uint16), kind="stable")  # a radix sort
-    return np.split(order, np.cumsum(np.bincount(y))[:-1])
-
-
-def _typical_rows(X: Matrix, data: Data) -> Floats:
-    """Return medians of a few rows per class. As values of X, they turn a constant into exact 0."""
-    step = 1 + data.n_rows // _ROWS_SEARCHED
-    if len(np.unique(data.y[::step])) < data.n_classes:
-        step = 1
-    picks = [
-        step * rows[:: 1 + len(rows) // _ROWS_SAMPLED] for rows in _rows_by_class(data.y[::step])
-    ]
-    return np.array([np.sort(X[rows], axis=0)[len(rows) // 2] for rows in picks])
-
-
-@np.errstate(over="ignore", invalid="ignore")  # the caller looks for that, and rescales
-def _sum_about(
-    X: Matrix,
-    data: Data,
-    shift: Floats,
-    scale: Floats,
-    form: Form,
-    job: Job,
-) -> _Sums:
-    if form == "separate":
-        parts = [
-            cross_products(job, X[r], np.zeros(len(r), np.int32), data.weight[r], s[None], scale)
-            for r, s in zip(_rows_by_class(data.y), shift, strict=True)
-        ]
-        sums, raw = np.array([part[0][0] for part in parts]), np.array([part[1] for part in parts])
-    else:
-        sums, raw = cross_products(job, X, data.y, data.weight, shift, scale, form == "squares")
-    offsets = sums / data.class_totals[:, np.newaxis]
-    if form == "squares":
-        scatter = raw - sums * offsets
-        return _Sums(offsets, scatter, scatter, raw)
-    scatter = raw - (sums.T @ offsets if form == "pooled" else sums[:, :, None] * offsets[:, None])
-    squares, uncentred = (np.atleast_2d(a.diagonal(axis1=-2, axis2=-1)) for a in (scatter, raw))
-    return _Sums(offsets, scatter, squares, uncentred)
-
-
-def _in_range(sums: _Sums, shift: Floats, data: Data) -> bool:
-    sizes = np.sqrt(sums.uncentred.max(axis=0)) / np.sqrt(data.class_totals.sum())
+def _in_range(sums: ClassSums) -> bool:
+    sizes = np.sqrt(sums.squares.max(axis=0).clip(min=0)) / np.sqrt(sums.totals.sum())
     safe = (sizes > 1 / _SAFE_SIZE) & (sizes < _SAFE_SIZE)
-    return bool(safe.all() and np.abs(shift).max() < _SAFE_SIZE)
+    return bool(safe.all() and np.abs(sums.shift).max() < _SAFE_SIZE)
 
 
-def _safe_scale(X: Matrix, names: Sequence[str], data: Data, job: Job) -> Floats:
+def _safe_scale(parts: Partitions[Data], names: Sequence[str], job: Job) -> Floats:
     """Return per column a power of two that keeps its squares in range; 1 where that does."""
-    low, high, _ = column_ranges(job, X, data.weight)
+    below, high = parts.total(_extremes, job=job, combine=np.maximum)
+    low = -below
     too_wide = high / 2 - low / 2 > WIDEST_RANGE / 2
     if too_wide.any():
         j = int(np.argmax(too_wide))
@@ -169,6 +128,12 @@ def _safe_scale(X: Matrix, names: Sequence[str], data: Data, job: Job) -> Floats
         )
     exponents = np.frexp(high - low)[1].clip(-1000, 1000)
     return np.where(np.abs(exponents) < np.log2(_SAFE_SIZE), 1.0, np.ldexp(1.0, -exponents))
+
+
+def _extremes(part: Data, job: Job) -> Floats:
+    """Return the columns' largest values of -x and of x."""
+    low, high, _ = column_ranges(job, part.X, part.weight)
+    return np.array([-low, high])
 
 
 def _overall_units(shift: Floats, offsets: Floats, within: Floats, totals: Floats) -> ColumnUnits:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.schema import Schema
 from separatrix._base.data.sources import as_float_matrix, is_sparse
 from separatrix._base.data.training import Data
@@ -19,12 +20,11 @@ from separatrix._base.support import limits
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import listing, warn
-from separatrix._base.support.parallel import map_on_threads
 from separatrix._base.support.settings import check_choice, check_number
 from separatrix._base.support.types import Floats, Indices, Matrix, Missing, Progress, VectorLike
 from separatrix._core.runtime import Run
 from separatrix.generative.bayes import BayesClassifier, require_finite, require_positive
-from separatrix.generative.counts import COUNT_FORMS, CountDensity, is_boolean
+from separatrix.generative.counts import COUNT_FORMS, CountDensity, count_words, is_boolean
 from separatrix.generative.degeneracy import (
     SPREAD_OF_CONSTANT,
     constants_decide,
@@ -32,8 +32,10 @@ from separatrix.generative.degeneracy import (
     separating_spread,
     warn_of_separating,
 )
-from separatrix.generative.densities import KernelDensity, level_probabilities
+from separatrix.generative.densities import KernelDensity, count_levels, log_level_probabilities
+from separatrix.generative.kernels import fit_kernels
 from separatrix.generative.moments import ClassMoments, class_moments
+from separatrix.generative.sums import Sampled, sum_and_sample
 from separatrix.generative.units import ColumnUnits
 
 Density: TypeAlias = Literal["gaussian", "kernel", "multinomial", "bernoulli"]
@@ -41,6 +43,7 @@ _FORMS = ("gaussian", "kernel", *COUNT_FORMS)
 
 # A class's share of a column's variance that is no more than rounding.
 _CONSTANT_IN_CLASS = 1e-26
+_ROUNDING = 1e-14  # of a class mean, as a share of the overall mean
 
 
 class NaiveBayes(BayesClassifier):
@@ -108,34 +111,47 @@ class NaiveBayes(BayesClassifier):
     def _keeps_sparse(self) -> bool:
         return isinstance(self.density, str) and self.density in COUNT_FORMS
 
-    def _learn(self, data: Data, job: Job) -> None:
+    def _learn(self, data: Rows, job: Job) -> None:
         forms = _choose_forms(self.density, data.schema)
         smoothing = check_number("smoothing", self.smoothing, at_least=0, at_most=limits.MAX_WEIGHT)
-        counted = {form: np.flatnonzero(forms == _FORMS.index(form)) for form in COUNT_FORMS}
         kernel = forms == _FORMS.index("kernel")
         continuous = kernel | (forms == _FORMS.index("gaussian"))
         _warn_of_weights(data, smoothing > 0 and not continuous.all(), bool(kernel.any()))
-        self._counts = tuple(
-            CountDensity.learn(form, columns, data, smoothing, job)
-            for form, columns in counted.items()
-            if len(columns)
-        )
+        counted = {}
+        for form in COUNT_FORMS:
+            if len(columns := np.flatnonzero(forms == _FORMS.index(form))):
+                limits.check_cells("The counts", data.n_classes, len(columns), "Use fewer columns.")
+                counted[form] = columns
         categories = np.flatnonzero(forms < 0).tolist()
-        self._log_probabilities = {j: _log_levels(data, j, smoothing) for j in categories}
+        words, levels, numbers = data.partitions.total(
+            _sum_columns, counted, categories, bool(continuous.any()), data.n_rows, job=job
+        )
+        self._counts = tuple(
+            CountDensity.learn(form, columns, words[form], data, smoothing)
+            for form, columns in counted.items()
+        )
+        self._log_probabilities = {
+            j: log_level_probabilities(counts, smoothing) for j, counts in levels.items()
+        }
         self._kernels = {}
-        if not continuous.any():
+        if numbers is None:
             self._units = ColumnUnits(np.empty(0, np.intp), np.empty(0), np.empty(0))
             self._means, self._spreads = np.empty((2, data.n_classes, 0))
             return
-        moments = class_moments(data.X, data.schema.names, data, "squares", job, resistant=True)
+        sums, sample = numbers[0], np.concatenate(numbers[1])
+        moments = class_moments(sums, data, data.partitions, data.schema.names, job, sample)
         moments = moments.subset(np.flatnonzero(continuous[moments.units.columns]))
-        rivals = self._fit_gaussians(moments, data, bool(kernel.any()))
+        rivals = self._fit_gaussians(moments, data, sample, bool(kernel.any()), job)
         continuous[self._units.columns] = False
         warn_of_aliased(data.schema.names, continuous)
-        positions = np.flatnonzero(kernel[self._units.columns])
-        self._fit_kernels(data, moments.members, positions, rivals, job)
+        if len(positions := np.flatnonzero(kernel[self._units.columns])):
+            self._kernels = fit_kernels(
+                data.partitions, moments, positions, self._spreads, rivals, job
+            )
 
-    def _fit_gaussians(self, moments: ClassMoments, data: Data, has_kernels: bool) -> Indices:
+    def _fit_gaussians(
+        self, moments: ClassMoments, data: Rows, sample: Floats, has_kernels: bool, job: Job
+    ) -> Indices:
         """Return by class and column the class that a constant takes its spread from, or -1."""
         self._units, self._means = moments.units, moments.means
         columns, schema = self._units.columns, data.schema
@@ -145,38 +161,21 @@ class NaiveBayes(BayesClassifier):
         separating = constant.all(axis=0)
         floor = np.where(separating, separating_spread(self._means), SPREAD_OF_CONSTANT)
         # The densities at the constant then stand in about the ratio of its two frequencies.
-        rival, share = find_rivals(data.X, columns, constant, moments.members, data.weight)
+        rival, share = find_rivals(data.partitions, moments, constant, job)
         borrowed = share * np.take_along_axis(spreads, rival, axis=0)
         plain = np.where(constant, floor, spreads)
         self._spreads = np.where(share > 0, borrowed, plain)
         if share.any() and not has_kernels:
             twin = self._trial()
             twin._spreads = plain
-            if not constants_decide(twin._scores, self._trial()._scores, data, moments.members):
+            if not constants_decide(twin, self._trial(), data, job):
                 self._spreads = plain
 
         warn_of_separating(schema.names, columns[separating])
         with np.errstate(over="ignore"):
             reach = np.maximum(spreads, np.abs(self._means)).max(axis=0) * self._units.spread
-        warn_of_far_cells(data, columns, reach)
+        warn_of_far_cells(data, columns, reach, job, sample)
         return np.where(share > 0, rival, -1)
-
-    def _fit_kernels(
-        self, data: Data, members: list[Indices], positions: Indices, rivals: Indices, job: Job
-    ) -> None:
-        def learn(i: int) -> list[KernelDensity]:
-            z = self._units.subset(np.array([i])).standardize(data.X)[:, 0]
-            found: dict[int, KernelDensity] = {}
-            for k in np.argsort(rivals[:, i]).tolist():  # a constant needs its rival's bandwidth
-                rows, rival = members[k], rivals[k, i]
-                bandwidth = found[rival].bandwidth if rival >= 0 else 0
-                spread = self._spreads[k, i]
-                found[k] = KernelDensity.learn(z[rows], data.weight[rows], spread, bandwidth)
-            return [found[k] for k in range(len(members))]
-
-        tasks = positions.tolist()
-        job.expect(len(tasks), "columns")
-        self._kernels = dict(zip(tasks, map_on_threads(learn, tasks, job), strict=True))
 
     @cached_property
     def _gaussian_terms(self) -> tuple[Floats, Floats]:
@@ -233,6 +232,8 @@ class NaiveBayes(BayesClassifier):
 
     def _number_table(self) -> Table:
         n_classes, spread = len(self.classes_), self._units.spread
+        means = self._units.centre + self._means * spread
+        means[np.abs(means) < _ROUNDING * np.abs(self._units.centre)] = 0
         columns = {
             "column": np.repeat([self._schema.names[j] for j in self._units.columns], n_classes),
             "class": np.tile(self.classes_, len(spread)),
@@ -240,7 +241,7 @@ class NaiveBayes(BayesClassifier):
                 ["kernel" if i in self._kernels else "gaussian" for i in range(len(spread))],
                 n_classes,
             ),
-            "mean": (self._units.centre + self._means * spread).T.ravel(),
+            "mean": means.T.ravel(),
             "sd": (self._spreads * spread).T.ravel(),
         }
         if self._kernels:
@@ -277,7 +278,23 @@ class NaiveBayes(BayesClassifier):
         return tags
 
 
-def _warn_of_weights(data: Data, smooths: bool, has_kernels: bool) -> None:
+def _sum_columns(
+    part: Data,
+    job: Job,
+    counted: dict[str, Indices],
+    categories: list[int],
+    has_numbers: bool,
+    n_rows: int,
+) -> tuple[dict[str, Floats], dict[int, Floats], Sampled | None]:
+    """Take the sums for words, categories and numbers in one pass."""
+    return (
+        {form: count_words(part, form, columns, job) for form, columns in counted.items()},
+        {j: count_levels(part, j) for j in categories},
+        sum_and_sample(part, job, "squares", n_rows) if has_numbers else None,
+    )
+
+
+def _warn_of_weights(data: Rows, smooths: bool, has_kernels: bool) -> None:
     kind = kind_of_weights(data) if smooths or has_kernels else "counts"
     if kind == "shares" and smooths:
         effect = "smoothing outweighs them"
@@ -319,10 +336,3 @@ def _choose_forms(density: Any, schema: Schema) -> Indices:
             )
         forms[j] = _FORMS.index(check_choice(f"density[{key!r}]", form, _FORMS))
     return forms
-
-
-def _log_levels(data: Data, column: int, smoothing: float) -> Floats:
-    """Return log P(level | class), and then its average over the training rows."""
-    codes, n_levels = data.X[:, column].astype(np.intp), len(data.schema.levels[column])
-    logs = np.log(level_probabilities(codes, n_levels, data, smoothing))
-    return np.vstack([logs, np.average(logs, axis=0, weights=np.bincount(codes, data.weight))])

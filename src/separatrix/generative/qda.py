@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.training import Data
 from separatrix._base.numerics.aliasing import find_aliased
 from separatrix._base.results.stored import require_array
@@ -11,15 +12,8 @@ from separatrix._base.results.summary import Summary
 from separatrix._base.results.table import Table
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import gather_warnings, listing
-from separatrix._base.support.types import (
-    Floats,
-    Indices,
-    Mask,
-    Matrix,
-    Missing,
-    Progress,
-    VectorLike,
-)
+from separatrix._base.support.partitions import Partitions
+from separatrix._base.support.types import Floats, Indices, Mask, Missing, Progress, VectorLike
 from separatrix.generative.bayes import require_finite, require_positive
 from separatrix.generative.degeneracy import constants_decide, find_rivals
 from separatrix.generative.discriminant import (
@@ -30,7 +24,6 @@ from separatrix.generative.discriminant import (
     estimate_shrinkage,
     repair_singular,
     shrunk,
-    spare_rows,
     whitener,
 )
 from separatrix.generative.moments import ClassMoments
@@ -101,50 +94,45 @@ class QDA(Discriminant):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def _learn(self, data: Data, job: Job) -> None:
+    def _learn(self, data: Rows, job: Job) -> None:
         amount = check_shrinkage(self.shrinkage, data)
-        X, moments = self._start_fit(data, "separate", job)
+        parts, moments = self._start_fit(data, "separate", job)
         tied = np.zeros(moments.means.shape, dtype=bool)
-        if amount != 0 and (repair := _find_tied(X, moments)).any():
+        if amount != 0 and (repair := _find_tied(parts, moments, job)).any():
             plain, repaired = self._trial(), self._trial()
             with gather_warnings():  # the repaired fit gives the same ones
-                plain._fit_classes(X, moments, data, amount, tied, job)
-            repaired._fit_classes(X, moments, data, amount, repair, job)
-            harmful = constants_decide(plain._scores, repaired._scores, data, moments.members)
+                plain._fit_classes(parts, moments, amount, tied, job)
+            repaired._fit_classes(parts, moments, amount, repair, job)
+            harmful = constants_decide(plain, repaired, data, job)
             vars(self).update((repaired if harmful else plain)._state())
         else:
-            self._fit_classes(X, moments, data, amount, tied, job)
+            self._fit_classes(parts, moments, amount, tied, job)
 
     def _fit_classes(
         self,
-        X: Matrix,
+        parts: Partitions[Data],
         moments: ClassMoments,
-        data: Data,
         amount: float | None,
         tied: Mask,
         job: Job,
     ) -> None:
         pooled, covariances = moments.pooled_covariance(), moments.class_covariances()
         variances = pooled.diagonal()
-        self.shrinkage_ = np.array(
-            [
-                estimate_shrinkage(X, moments, variances * ~own, job, k)
-                if amount is None
-                else amount
-                for k, own in enumerate(tied)
-            ]
-        )
+        if amount is None:
+            self.shrinkage_ = estimate_shrinkage(parts, moments, variances * ~tied, job)
+        else:
+            self.shrinkage_ = np.full(len(tied), amount)
         least = self.shrinkage_.min()
         kept, added = repair_singular(shrunk(pooled, variances, least), moments.means)
         self._means = moments.means[:, kept]
-        self._whiteners = np.empty((data.n_classes, len(kept), len(kept)))
-        job.expect(data.n_classes, "classes")
-        for k, rows in enumerate(moments.members):
-            if amount == 0 and spare_rows(data.weight[rows], 1) < len(kept):
+        self._whiteners = np.empty((len(tied), len(kept), len(kept)))
+        job.expect(len(tied), "classes")
+        for k, spare in enumerate(moments.spare_by_class):
+            if amount == 0 and spare < len(kept):
                 raise ValueError(
-                    f"Class {listing(data.classes[[k]])} has {len(rows):,} rows, too few for the "
-                    f"covariance of {len(variances):,} columns: QDA needs more rows than columns "
-                    f"in every class. {_CURE}"
+                    f"Class {listing(self.classes_[[k]])} has {moments.counts[k]:,} rows, too few "
+                    f"for the covariance of {len(variances):,} columns: QDA needs more rows than "
+                    f"columns in every class. {_CURE}"
                 )
             covariances[k] = shrunk(covariances[k], variances, self.shrinkage_[k])
             covariances[k, tied[k]] = covariances[k, :, tied[k]] = 0
@@ -200,21 +188,32 @@ class QDA(Discriminant):
         require_array("covariance_", self.covariance_, np.float64, n_classes, width, width)
 
 
-def _find_tied(X: Matrix, moments: ClassMoments) -> Mask:
+def _find_tied(parts: Partitions[Data], moments: ClassMoments, job: Job) -> Mask:
     """Mark by class the columns that are to get the pooled variance, and no correlations.
 
     A class that lacks a rare level has no variance in its column. Its determinant is then far the
     smallest, and it wins every row. If all classes share the variance, the determinants cancel.
     """
-    columns, members = moments.units.columns, moments.members
+    columns, spare = moments.units.columns, moments.spare_by_class
     pooled, covariances = moments.pooled_covariance(), moments.class_covariances()
     constant = covariances.diagonal(axis1=1, axis2=2) <= CONSTANT_WITHIN * pooled.diagonal()
-    tied: Mask = find_rivals(X, columns, constant, members, moments.weight)[1] >= _COMMON_SHARE
-    spare = np.array([spare_rows(moments.weight[rows], 1) for rows in members])
+    tied: Mask = find_rivals(parts, moments, constant, job)[1] >= _COMMON_SHARE
     # The first level has no column: in a class that lacks it, those of the others add up to 1.
+    suspect = np.zeros_like(tied)
     for k in np.flatnonzero(spare > 2 * len(columns)):
-        if (aliased := find_aliased(covariances[k]) & ~constant[k]).any():
-            for i in np.flatnonzero(aliased & ~find_aliased(pooled)):
-                tied[k, i] = len(np.unique(X[:, columns[i]])) == 2
+        suspect[k] = find_aliased(covariances[k]) & ~constant[k]
+    if suspect.any() and (suspect := suspect & ~find_aliased(pooled)).any():
+        asked = np.flatnonzero(suspect.any(axis=0))
+        values = parts.total(_three_values, columns[asked], job=job, combine=_three_of_both)
+        tied[:, asked] |= suspect[:, asked] & [len(distinct) == 2 for distinct in values]
     tied |= tied[spare + 1 >= _FEW_ROWS].any(axis=0)
     return tied
+
+
+def _three_values(part: Data, job: Job, columns: Indices) -> list[Floats]:
+    """Return enough of each column's distinct values to tell whether it has just two."""
+    return [np.unique(part.X[:, j])[:3] for j in columns]
+
+
+def _three_of_both(first: list[Floats], second: list[Floats]) -> list[Floats]:
+    return [np.union1d(*pair)[:3] for pair in zip(first, second, strict=True)]

@@ -65,7 +65,9 @@ def sample_rows(part: Data, run: Run, n_rows: int) -> Floats:
     X = part.X
     if is_sparse(X):
         return np.asarray(np.abs(X.data[:: max(1, X.nnz // _SAMPLE_ROWS)]))
-    return np.array(X[:: math.ceil(n_rows / _SAMPLE_ROWS)], np.float64)
+    step = math.ceil(n_rows / _SAMPLE_ROWS)
+    start = 0 if part.earlier is None else -int(part.earlier.sum()) % step
+    return np.array(X[start::step], np.float64)
 
 
 def warn_of_far_cells(

@@ -7,16 +7,21 @@ import numpy as np
 from separatrix._base.support.types import Floats
 
 _CELLS_PER_BLOCK = 1 << 16
+# The error of a running sum of counts: as a share of their total, and in rows.
+_ROUNDING, _LARGEST_ROUNDING = 1e-10, 1e-3
 
 
 def degrees_of_freedom(weight: Floats, n_estimated: int = 1) -> float:
+    return spare_weight(float(weight.sum()), len(weight), n_estimated)
+
+
+def spare_weight(total: float, n_rows: int, n_estimated: int = 1) -> float:
     """Return the divisor of an unbiased variance: the total weight less the means estimated.
 
     Weights that total less than their number cannot be counts, and that difference could be zero
     or negative. They are read as relative, and give the variance that they would at a mean of one.
     """
-    total = float(weight.sum())
-    return total - n_estimated * min(1.0, total / len(weight))
+    return total - n_estimated * min(1.0, total / n_rows)
 
 
 def column_moments(X: Floats, weight: Floats, divisor: float) -> tuple[Floats, Floats]:
@@ -71,6 +76,8 @@ def weighted_quantiles(ascending: Floats, counts: Floats, shares: Floats) -> Flo
     """Return R's default quantiles of the values, each repeated as often as its count says."""
     positions = degrees_of_freedom(counts) * shares
     whole = np.floor(positions)
-    rows = np.searchsorted(np.cumsum(counts), [whole, whole + 1], side="right")
+    running = np.cumsum(counts)
+    running -= min(_ROUNDING * running[-1], _LARGEST_ROUNDING)  # ten tenths make one
+    rows = np.searchsorted(running, [whole, whole + 1], side="right")
     below, above = ascending[rows.clip(max=len(ascending) - 1)]
     return np.asarray(below + (positions - whole) * (above - below))

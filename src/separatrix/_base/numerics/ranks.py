@@ -125,8 +125,11 @@ def _ranked(
     local: Partitions[Any], read: Reader, arguments: tuple[Any, ...], job: Run
 ) -> Iterable[tuple[Floats, Floats]]:
     for values, weight in local.total(_present, read, arguments, job=job):
-        order = np.argsort(values)
-        yield values[order], weight[order]
+        if np.all(weight == weight[:1]):  # sorting values alone is several times quicker
+            yield np.sort(values), weight
+        else:
+            order = np.argsort(values)
+            yield values[order], weight[order]
 
 
 def _present(
