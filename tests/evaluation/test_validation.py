@@ -111,3 +111,14 @@ def test_risks_of_the_other_class_are_called_backwards():
     assert "backwards" in verdict
     assert "positive=" in verdict
     assert "too extreme" not in verdict
+
+
+def test_the_verdict_heeds_calibration_in_the_large():
+    """Where risks are near 0 and 1, that interval is much narrower than the ratio's."""
+    risk = np.repeat([0.05, 0.95], 1000)
+    y = np.concatenate([np.arange(1000) < 38, np.arange(1000) < 935])
+    result = sx.validate(y, risk)
+    upper = dict(zip(result.table["measure"], result.table["upper"], strict=True))
+    assert upper["in_the_large"] < 0
+    assert upper["observed_expected"] > 1
+    assert "too high" in result.verdict

@@ -58,8 +58,9 @@ class Validation(Result):
     def verdict(self) -> str:
         """What the intervals of all rows show, in a few sentences."""
         overall = self.table[: len(MEASURES)]
-        auc, slope, ratio = (
-            overall[overall["measure"] == name] for name in ("auc", "slope", "observed_expected")
+        auc, slope, ratio, shift = (
+            overall[overall["measure"] == name]
+            for name in ("auc", "slope", "observed_expected", "in_the_large")
         )
         found = [f"The AUC is {_with_limits(auc)}."]
         if auc["upper"][0] < 0.5:
@@ -73,6 +74,9 @@ class Validation(Result):
         if ratio["lower"][0] > 1 or ratio["upper"][0] < 1:
             side = "low" if ratio["lower"][0] > 1 else "high"
             faults.append(f"too {side}, with {_with_limits(ratio)} events for each one expected")
+        elif shift["lower"][0] > 0 or shift["upper"][0] < 0:  # the ratio's interval is the wider
+            side = "low" if shift["lower"][0] > 0 else "high"
+            faults.append(f"too {side}, with calibration in the large of {_with_limits(shift)}")
         if slope["lower"][0] > 1 or slope["upper"][0] < 1:
             side = "cautious" if slope["lower"][0] > 1 else "extreme"
             faults.append(f"too {side}, with a calibration slope of {_with_limits(slope)}")
