@@ -12,7 +12,7 @@ from separatrix._base.support.types import Array, Floats, Indices
 from separatrix._core.runtime import Run
 from separatrix._core.svm import Expansion
 from separatrix.svm.kernel import Kernel
-from separatrix.svm.pairs import count_pairs, pair_of_contest
+from separatrix.svm.pairs import count_pairs
 from separatrix.svm.problem import Problem, Solution
 
 _SCORES_PER_BLOCK = 1 << 19
@@ -36,17 +36,17 @@ class KernelMachines(Stored):
     def gather(cls, problem: Problem, solutions: Sequence[Solution]) -> Self:
         """Return a machine for each solution and pair, in that order."""
         kernel, n_classes = problem.kernel, problem.data.n_classes
-        coefficients = np.stack([solution.coefficient for solution in solutions])
         intercepts = np.concatenate([solution.intercept for solution in solutions])
-        support = np.flatnonzero(coefficients.any(axis=(0, 1)))
-        coefficients = coefficients.take(support, axis=2)
-        used = coefficients != 0
-        (solution, contest, vector), factors = np.nonzero(used), coefficients[used]
-        pair = pair_of_contest(problem.data.y[support][vector], contest, n_classes)
-        machine = solution * count_pairs(n_classes) + pair
+        places, rows, pairs = zip(*(solution.terms for solution in solutions), strict=True)
+        factors = np.concatenate(
+            [s.coefficient.take(at) for s, at in zip(solutions, places, strict=True)]
+        )
+        machine = np.concatenate([k * count_pairs(n_classes) + of for k, of in enumerate(pairs)])
         order = np.argsort(machine.astype(np.min_scalar_type(len(intercepts))), kind="stable")
-        starts = np.searchsorted(machine[order], np.arange(len(intercepts) + 1))
-        vector, factors = vector[order], factors[order]
+        starts = np.append(0, np.cumsum(np.bincount(machine, minlength=len(intercepts))))
+        row, factors = np.concatenate(rows)[order], factors[order]
+        is_support = np.bincount(row, minlength=problem.data.n_rows) > 0
+        support, vector = np.flatnonzero(is_support), (np.cumsum(is_support) - 1)[row]
 
         if kernel.kind == "precomputed":
             vectors = np.column_stack([problem.data.origin[support], np.zeros(len(support))])

@@ -12,7 +12,7 @@ from separatrix._base.data.training import Data
 from separatrix._base.support import limits
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import listing
-from separatrix._base.support.types import Array, Floats
+from separatrix._base.support.types import Array, Floats, Indices
 from separatrix._core.svm import OUTCOMES, Function, Points, solve_pairs
 from separatrix.svm.kernel import Kernel
 from separatrix.svm.pairs import count_pairs, pair_of_contest
@@ -80,13 +80,20 @@ class Solution:
         at_bound = np.abs(self.coefficient) >= self.cost * self.problem.weight
         return np.where(shortfall > np.where(at_bound, 0, 2 * self.problem.tolerance), shortfall, 0)
 
+    @cached_property
+    def terms(self) -> tuple[Indices, Indices, Indices]:
+        """Of each coefficient that is not 0: its place in the flat array, its row and its pair."""
+        data, used = self.problem.data, self.coefficient != 0
+        places = np.flatnonzero(used)
+        contests = np.repeat(np.arange(len(used)), np.count_nonzero(used, axis=1))
+        rows = places - contests * data.n_rows
+        return places, rows, pair_of_contest(data.y[rows], contests, data.n_classes)
+
     def norms_and_objectives(self) -> tuple[Floats, Floats]:
         """Return each pair's squared norm of w, and its dual objective."""
-        data = self.problem.data
-        contests, rows = np.nonzero(self.coefficient != 0)
-        pairs = pair_of_contest(data.y[rows], contests, data.n_classes)
-        coefficient = self.coefficient[contests, rows]
-        products = coefficient * (self.score[contests, rows] - self.intercept[pairs])
+        places, _, pairs = self.terms
+        coefficient = self.coefficient.take(places)
+        products = coefficient * (self.score.take(places) - self.intercept[pairs])
         squared_norm = np.bincount(pairs, products, len(self.violation)).astype(np.float64)
         return squared_norm, squared_norm / 2 - np.bincount(
             pairs, np.abs(coefficient), len(self.violation)
