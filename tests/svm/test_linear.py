@@ -133,3 +133,39 @@ def test_the_kernel_svm_points_here_when_it_would_be_slow(monkeypatch):
     sx.SVM().fit(*numbers(200))
     with pytest.warns(sx.SeparatrixWarning, match="LinearSVM"):
         sx.SVM(kernel="linear").fit(*numbers(200))
+
+
+def rare_outcome(shift):
+    rng = np.random.default_rng(0)
+    y = rng.random(1500) < 0.06
+    return rng.normal(size=(1500, 4)) + shift * y[:, np.newaxis], np.where(y, "claim", "none")
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_constant_score_on_a_rare_outcome_warns_and_the_cures_work(form):
+    X, y = rare_outcome(0.4)
+    X = form(X * (X > -1))
+    with pytest.warns(sx.RareClassWarning, match=r"constant.*'claim'.*\d% .*'squared_hinge'"):
+        flat = sx.LinearSVM().fit(X, y)
+    assert flat.decision_function(X).std() < 0.01
+    for cure in ({"class_weight": "balanced"}, {"loss": "squared_hinge"}):
+        assert sx.LinearSVM(**cure).fit(X, y).decision_function(X).std() > 0.05
+
+
+def test_a_rare_outcome_that_is_learned_draws_no_warning():
+    X, y = rare_outcome(1.5)
+    assert sx.LinearSVM().fit(X, y).score(X, y) > 0.96
+    # Nearly every row has one score, and rightly.
+    flag = (y == "claim")[:, np.newaxis].astype(float)
+    assert sx.LinearSVM().fit(flag, y).score(flag, y) == 1
+
+
+def test_among_many_classes_a_constant_machine_warns_only_if_it_loses_its_class():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 2))
+    middle = np.digitize(X[:, 0], [-0.45, 0.45])
+    model = sx.LinearSVM(C=100).fit(X, middle)
+    assert model.decision_function(X)[:, 1].std() < 0.01
+    assert model.score(X, middle) > 0.9
+    with pytest.warns(sx.RareClassWarning, match="constant for 2 against the rest"):
+        sx.LinearSVM().fit(X, np.where(rng.random(900) < 0.05, 2, X[:, 0] > 0))

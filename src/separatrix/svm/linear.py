@@ -27,6 +27,7 @@ from separatrix._base.support.types import Floats, Matrix, Missing, Progress, Ra
 from separatrix._core.glm import linear_scores
 from separatrix._core.rows import Rows, solve_linear_svm
 from separatrix._core.runtime import Run
+from separatrix.svm.flat_machines import warn_of_flat_machines
 from separatrix.svm.linear_rows import scale_rows
 from separatrix.svm.machines import check_scores
 from separatrix.svm.weights import check_bounds, warn_of_weights
@@ -156,6 +157,8 @@ class LinearSVM(Classifier):
             seed,
         )
         _check_convergence(objective, gap, tolerance, standardize)
+        if self._loss == "hinge" and not data.resampled:
+            warn_of_flat_machines(data, scaled, self._cost * weight, found, objective)
         self.coef_ = found[:, :-1] / scaled.spread
         self.intercept_ = found[:, -1] - self.coef_ @ scaled.centre
         self._term_means = self._design.means((data.weight / data.weight.sum()) @ data.X)

@@ -26,7 +26,7 @@ class SuspiciousDataWarning(SeparatrixWarning):
 
 
 class RareClassWarning(SeparatrixWarning):
-    """A class has too few rows to be in every training fold, or to earn a tree a split."""
+    """A class has too few rows to be in every training fold, or for a model to learn it."""
 
 
 class DataConversionWarning(SeparatrixWarning):
