@@ -181,9 +181,9 @@ static void add_products(const sx_runs *rows, const double *residual, const doub
         }
 }
 
-/* A run's part of its row's quadratic form, halved. The row's runs end at `end`. */
-SX_INLINE four part_of_form(const sx_runs *rows, ptrdiff_t own, ptrdiff_t end,
-                            const double *symmetric, ptrdiff_t width) {
+/* Adds a run's part of its row's quadratic form, halved. The row's runs end at `end`. */
+SX_INLINE void add_part_of_form(const sx_runs *rows, ptrdiff_t own, ptrdiff_t end,
+                                const double *symmetric, ptrdiff_t width, four *all) {
     const double *strip = symmetric + rows->first[own] * width, *left = rows->values + 4 * own;
     four sums[4] = {{0}}, right = FOUR(left) / 2;
     for (ptrdiff_t slot = own;;) {
@@ -192,7 +192,7 @@ SX_INLINE four part_of_form(const sx_runs *rows, ptrdiff_t own, ptrdiff_t end,
         if (++slot == end) break;
         right = FOUR(rows->values + 4 * slot);
     }
-    return left[0] * sums[0] + left[1] * sums[1] + left[2] * sums[2] + left[3] * sums[3];
+    *all += left[0] * sums[0] + left[1] * sums[1] + left[2] * sums[2] + left[3] * sums[3];
 }
 
 static void quadratic_forms(const sx_runs *rows, const double *symmetric, ptrdiff_t width,
@@ -203,7 +203,7 @@ static void quadratic_forms(const sx_runs *rows, const double *symmetric, ptrdif
             ptrdiff_t own = i * rows->n_slots + k, end = own - k + rows->count[i];
             four all = {0};
             for (ptrdiff_t stop = sx_min(own + step, end); own < stop; own++)
-                all += part_of_form(rows, own, end, symmetric, width);
+                add_part_of_form(rows, own, end, symmetric, width, &all);
             forms[i] += 2 * TOTAL(all);
         }
 }

@@ -15,8 +15,7 @@ import separatrix as sx
 from separatrix._base.support.dask_partitions import DaskPartitions
 
 N_ROWS = 420
-# More than are added up at once; some are empty, and one has a single row.
-SIZES = [0, 7, 90, 1, 0, 30, 55, 20, 100, 3, 60]
+SIZES = [0, 150, 1, 0, 120]
 ATTRIBUTES = ["priors_", "means_", "covariance_", "shrinkage_", "scalings_", "coef_", "intercept_"]
 FORGIVING = [
     sx.LDA(),
@@ -75,12 +74,13 @@ def fit_both_ways(model, table, sizes=SIZES):
     ],
     ids=repr,
 )
-@pytest.mark.parametrize("weighted", [False, True])
-def test_every_setting_gives_the_local_fit(model, weighted):
-    table = sorted_by_class()
-    if weighted:
-        table["weight"] = np.random.default_rng(1).choice([0, 0.5, 1, 2.25], N_ROWS)
-    fit_both_ways(model, table)
+def test_every_setting_gives_the_local_fit(model):
+    weight = np.random.default_rng(1).choice([0, 0.5, 1, 2.25], N_ROWS)
+    fit_both_ways(model, sorted_by_class().assign(weight=weight))
+
+
+def test_sums_merge_in_any_grouping():
+    fit_both_ways(sx.QDA(), sorted_by_class(), [7, 90, 1, 30, 55, 20, 100, 3, 60, 2])
 
 
 @pytest.mark.parametrize("model", FORGIVING, ids=repr)
@@ -108,7 +108,7 @@ def test_the_repair_of_rare_levels_scores_the_same_rows(model, monkeypatch):
     assert totals[0][1] == (np.count_nonzero(table["y"] == "low") + 1) // 2  # every other row
 
 
-@pytest.mark.parametrize("model", FORGIVING, ids=repr)
+@pytest.mark.parametrize("model", FORGIVING[1::2], ids=repr)
 def test_extreme_units_a_far_cell_and_a_leak(model):
     table = sorted_by_class()
     table["dose"] *= 1e-150

@@ -110,7 +110,8 @@ def count_levels(part: Data, column: int) -> Floats:
     """Return the weights in a category, with a row per level and a column per class."""
     n_levels, n_classes = len(part.schema.levels[column]), part.n_classes
     cells = part.X[:, column].astype(np.intp) * n_classes + part.y
-    return np.bincount(cells, part.weight, n_levels * n_classes).reshape(n_levels, n_classes)
+    counts = np.bincount(cells, part.weight, n_levels * n_classes)
+    return counts.astype(np.float64, copy=False).reshape(n_levels, n_classes)
 
 
 def log_level_probabilities(counts: Floats, smoothing: float) -> Floats:

@@ -143,7 +143,7 @@ def estimate_shrinkage(
 
     def ratio(scatter: Floats, inverse: Floats, fourth: float, total: float, spare: float) -> float:
         entries = scatter / total * np.sqrt(inverse) * np.sqrt(inverse)[:, np.newaxis]
-        target = np.diag(entries.diagonal() if pooled else inverse > 0)
+        target = np.diag(entries.diagonal() if pooled else 1.0 * (inverse > 0))
         distance = np.square(entries - target).sum()
         if spare <= 0 or distance == 0:
             return 1.0
@@ -153,7 +153,7 @@ def estimate_shrinkage(
 
     totals = moments.totals
     if pooled:
-        spare = max(totals.sum(), moments.counts.sum()) - len(totals)
+        spare = max(float(totals.sum()), int(moments.counts.sum())) - len(totals)
         return np.array([ratio(moments.scatter, inverse, fourth.sum(), totals.sum(), spare)])
     return np.array([*map(ratio, moments.scatter, inverse, fourth, totals, moments.spare_by_class)])
 

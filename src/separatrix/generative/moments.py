@@ -117,8 +117,7 @@ def _in_range(sums: ClassSums) -> bool:
 
 def _safe_scale(parts: Partitions[Data], names: Sequence[str], job: Job) -> Floats:
     """Return per column a power of two that keeps its squares in range; 1 where that does."""
-    below, high = parts.total(_extremes, job=job, combine=np.maximum)
-    low = -below
+    low, high = parts.total(_extremes, job=job, combine=_extremes_of_both)
     too_wide = high / 2 - low / 2 > WIDEST_RANGE / 2
     if too_wide.any():
         j = int(np.argmax(too_wide))
@@ -131,9 +130,11 @@ def _safe_scale(parts: Partitions[Data], names: Sequence[str], job: Job) -> Floa
 
 
 def _extremes(part: Data, job: Job) -> Floats:
-    """Return the columns' largest values of -x and of x."""
-    low, high, _ = column_ranges(job, part.X, part.weight)
-    return np.array([-low, high])
+    return column_ranges(job, part.X, part.weight)[:2]
+
+
+def _extremes_of_both(first: Floats, second: Floats) -> Floats:
+    return np.array([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])
 
 
 def _overall_units(shift: Floats, offsets: Floats, within: Floats, totals: Floats) -> ColumnUnits:
