@@ -2,6 +2,7 @@
 
 import warnings
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -168,3 +169,17 @@ def test_likelihood_tests_refit_by_partition():
         model.anova(rows[COLUMNS].assign(a=rows.b), rows.y)
     with pytest.raises((TypeError, ValueError), match="compute"):
         model.diagnostics(rows[COLUMNS], rows.y)
+
+
+@pytest.mark.parametrize("y", ["y", "kind"])
+def test_intervals_are_lazy_on_a_frame_and_as_ever_on_an_array(y):
+    X = TABLE[["a", "b"]]
+    model = sx.LogisticRegression().fit(X.to_numpy(), TABLE[y])
+    expected = model.predict_interval(X.to_numpy())
+    of_array = model.predict_interval(da.from_array(X.to_numpy(), (250, 2)))
+    assert_allclose(of_array["lower"], expected["lower"])
+    of_frame = model.predict_interval(uneven(X)).compute()
+    if y == "kind":
+        of_frame = of_frame.sort_values("class", kind="stable")
+    assert_allclose(of_frame["upper"], expected["upper"])
+    assert of_frame.index[: len(X)].equals(X.index)

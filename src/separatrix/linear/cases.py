@@ -50,7 +50,7 @@ class Cases(NamedTuple):
 
 
 class Ranges(NamedTuple):
-    """By column of X, and 0 for a category."""
+    """By column of X. Those of a category's codes mean nothing."""
 
     low: Floats
     high: Floats
@@ -58,15 +58,10 @@ class Ranges(NamedTuple):
     filled: Floats | None  # of a sparse X: the share of the rows that have an entry
 
     @classmethod
-    def of(cls, cases: Cases, run: Run, numeric: Indices) -> Self:
+    def of(cls, cases: Cases, run: Run) -> Self:
         X, weight = cases.X, cases.weight
-        ranges = np.zeros((3, X.shape[1]))
         if not is_sparse(X):
-            if len(numeric):
-                numbers = (
-                    X if len(numeric) == X.shape[1] else SplitMatrix.of(X).with_columns(numeric)
-                )
-                ranges[:, numeric] = glm.column_ranges(run, numbers, weight)
+            ranges = glm.column_ranges(run, X, weight) if X.shape[1] else np.empty((3, 0))
             return cls(ranges[0], ranges[1], ranges[2], None)
         filled = np.bincount(X.indices, minlength=X.shape[1]) / X.shape[0]
         low, high = np.where(filled == 1, [[np.inf], [-np.inf]], 0)
@@ -97,9 +92,9 @@ class Elsewhere:
 
     @classmethod
     def surveyed(
-        cls, cases: Partitions[Cases], n_classes: int, numeric: Indices, run: Run
+        cls, cases: Partitions[Cases], n_classes: int, run: Run
     ) -> tuple["Elsewhere", Ranges]:
-        found = cases.each(_survey, n_classes, numeric, job=run)
+        found = cases.each(_survey, n_classes, job=run)
         rows = cls._counted(cases, [own and own[0] for own in found], run)
         low, high, means, filled = zip(*(own[1] for own in found if own), strict=True)
         ends = np.min(low, axis=0), np.max(high, axis=0)
@@ -171,11 +166,9 @@ def _count(cases: Cases, run: Run, n_classes: int) -> _Census | None:
     return _Census(int(cases.origin[0]), len(weight), totals, float(weight.min()), offset)
 
 
-def _survey(
-    cases: Cases, run: Run, n_classes: int, numeric: Indices
-) -> tuple[_Census, Ranges] | None:
+def _survey(cases: Cases, run: Run, n_classes: int) -> tuple[_Census, Ranges] | None:
     census = _count(cases, run, n_classes)
-    return census and (census, Ranges.of(cases, run, numeric))
+    return census and (census, Ranges.of(cases, run))
 
 
 def _sampled(cases: Cases, run: Run, phase: int) -> Cases:

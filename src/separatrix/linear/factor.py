@@ -24,7 +24,7 @@ class Bordered(NamedTuple):
         return len(self.leading) + len(self.corner)
 
     def diagonal(self) -> Floats:
-        return np.append(self.leading, self.corner.diagonal())
+        return np.concatenate([self.leading, self.corner.diagonal()])
 
     def dense(self) -> Floats:
         if not len(self.leading):
@@ -40,15 +40,17 @@ class Factor(Bordered):
         """Return the least share of a variable's information that earlier ones leave to it."""
         if np.isinf(self.diagonal()).any():
             return 0.0
-        whole = sum(np.einsum("ij,ij->j", part, part) for part in (self.border, self.corner))
-        return float(np.min(self.corner.diagonal() ** 2 / whole))
+        whole = _squares(self.corner) + (_squares(self.border) if len(self.leading) else 0)
+        return float((self.corner.diagonal() ** 2 / whole).min())
 
     def errors_of(self, contrasts: Floats) -> Floats:
         """Return the standard error of each column's combination of the variables."""
-        return np.asarray(np.linalg.norm(self.whiten(contrasts), axis=0))
+        return np.sqrt(_squares(self.whiten(contrasts)))
 
     def whiten(self, contrasts: Floats) -> Floats:
         """Solve with R'. Products of the result's columns are the combinations' covariances."""
+        if not len(self.leading):
+            return self._whiten(contrasts)
         head = contrasts[: len(self.leading)] / self.leading[:, np.newaxis]
         tail = self._whiten(contrasts[len(self.leading) :] - self.border.T @ head)
         return np.vstack([head, tail])
@@ -63,15 +65,19 @@ class Factor(Bordered):
         for first in range(0, len(self.leading), _VARIABLES_PER_BLOCK):
             run.advance(0)
             own = slice(first, first + _VARIABLES_PER_BLOCK)
-            tail = np.linalg.norm(self._whiten(self.border[own].T), axis=0)
+            tail = np.sqrt(_squares(self._whiten(self.border[own].T)))
             yield np.hypot(1, tail) / self.leading[own]
         for first in range(0, len(self.corner), _VARIABLES_PER_BLOCK):
             run.advance(0)
             n_left = len(self.corner) - first
             units = np.eye(n_left, min(n_left, _VARIABLES_PER_BLOCK))
-            yield np.linalg.norm(self._whiten(units, first), axis=0)
+            yield np.sqrt(_squares(self._whiten(units, first)))
 
     def _whiten(self, columns: Floats, first: int = 0) -> Floats:
         """Solve with the corner's transpose, for columns that are 0 before row `first`."""
         rest = self.corner[first:, first:]
         return np.asarray(lapack.dtrtrs(rest.T, columns, lower=True)[0])
+
+
+def _squares(matrix: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", matrix, matrix))

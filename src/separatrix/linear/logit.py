@@ -15,7 +15,7 @@ from separatrix.linear.contrasts import SomeRows, first_is_positive, with_classe
 from separatrix.linear.formula.fitting import factors_by_column
 from separatrix.linear.inference.diagnostics import diagnose
 from separatrix.linear.inference.methods import InferringClassifier
-from separatrix.linear.offsets import null_deviance
+from separatrix.linear.offsets import deviance_of_offset
 from separatrix.linear.penalty import Penalty
 from separatrix.linear.problem import Problem
 from separatrix.linear.wald import wald_limits, wald_tests
@@ -100,8 +100,10 @@ class LogitClassifier(InferringClassifier):
         return scores - rest, np.eye(n_scores) - np.exp(others - rest[..., np.newaxis])
 
     def _store_deviances(self, problem: Problem, deviance: float) -> None:
-        run = Run(1) if problem.elsewhere is None else problem.elsewhere.run
-        self.deviance_, self.null_deviance_ = float(deviance), null_deviance(problem, run)
+        self.deviance_ = float(deviance)
+        self.null_deviance_ = (
+            deviance_of_offset(problem) if problem.has_offset else problem.null_deviance
+        )
 
     def _store_penalised(self, problem: Problem, beta: Floats, deviance: float) -> None:
         """Many classes have no baseline then, and their intercepts sum to 0."""

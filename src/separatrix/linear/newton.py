@@ -90,12 +90,12 @@ def factor_at(problem: Problem, beta: Floats, penalty: Floats, run: Run) -> Fact
 
 def holding(aliased: Mask) -> Floats:
     """Return the penalty of a plain fit without these columns."""
-    return np.append(np.where(aliased, np.inf, 0), 0)
+    return np.concatenate([np.where(aliased, np.inf, 0), [0.0]])
 
 
 def free_coefficients(problem: Problem, penalty: Floats) -> Mask:
     """Of many classes, what no penalty pins down stays 0 in the first."""
-    free = np.tile(np.isfinite(penalty), (problem.shape[0], 1))
+    free = np.isfinite(penalty)[np.newaxis].repeat(problem.shape[0], axis=0)
     if len(free) > 1:
         free[0] &= penalty != 0
     return free
@@ -219,9 +219,9 @@ def standard_errors(problem: Problem, factor: Factor, free: Mask, run: Run) -> F
     errors[free] = factor.errors(run)
     # The intercept is the score where x is 0, a combination of all its coefficients.
     score, column = np.nonzero(free)
-    at_zero = np.append(-problem.centre * problem.scale * ~problem.constant, 1)
+    at_zero = np.concatenate([-problem.centre * problem.scale * ~problem.constant, [1.0]])
     known = np.flatnonzero(np.isfinite(errors[:, -1]))
     errors[known, -1] = factor.errors_of((score[:, np.newaxis] == known) * at_zero[column, None])
     with np.errstate(over="ignore"):
         slopes = problem.in_design_order(errors[:, :-1] * problem.scale)
-    return np.column_stack([errors[:, -1], slopes])
+    return np.concatenate([errors[:, -1:], slopes], axis=1)

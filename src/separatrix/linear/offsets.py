@@ -21,9 +21,8 @@ def fit_intercept(y: Array, weight: Floats, offset: Floats) -> tuple[float, floa
     return _fit(Partitions(_Rows(np.where(y, 1.0, -1.0), weight, offset)), Run(1))
 
 
-def null_deviance(problem: Problem, run: Run) -> float:
-    if not problem.has_offset:
-        return problem.null_deviance
+def deviance_of_offset(problem: Problem) -> float:
+    run = Run(1) if problem.elsewhere is None else problem.elsewhere.run
     rows = problem.partitions(run).mapped(_rows, job=run)
     return _fit(rows.kept(24 * problem.n_rows), run)[1]
 

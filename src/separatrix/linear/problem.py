@@ -26,6 +26,7 @@ _CELLS_PER_BLOCK = 1 << 18
 # Beyond these a coefficient, which is about 1 over its column's range, could leave float64.
 _NARROWEST, _WIDEST = 1e-280, 1e280
 _MEDIAN_ROWS = 31
+_MEDIAN_SHARES = (np.arange(_MEDIAN_ROWS) + 0.5) / _MEDIAN_ROWS
 _SAMPLE_ROWS_PER_COEFFICIENT = 50
 _FEWEST_SAMPLE_ROWS = 1000
 
@@ -65,12 +66,11 @@ class Problem:
     def of_cases(
         cls, design: Design, cases: Partitions[Cases], class_totals: Floats, run: Run
     ) -> Self:
-        numeric, elsewhere = design.source[~design.is_indicator], None
         if cases.is_local:
             here = cases.total(as_it_is, job=run)
-            ranges = Ranges.of(here, run, numeric)
+            elsewhere, ranges = None, Ranges.of(here, run)
         else:
-            elsewhere, ranges = Elsewhere.surveyed(cases, len(class_totals), numeric, run)
+            elsewhere, ranges = Elsewhere.surveyed(cases, len(class_totals), run)
             here = Cases.blank(ranges)
         full = None if ranges.filled is None else ranges.filled > FULL_SHARE
         blocks = Blocks.of(design, here.X, full)
@@ -130,14 +130,14 @@ class Problem:
         """Of the coefficients."""
         return 1 if self.n_classes == 2 else self.n_classes, len(self.columns) + 1
 
-    @property
+    @cached_property
     def total_weight(self) -> float:
         return float(self.class_totals.sum())
 
-    @property
+    @cached_property
     def null_deviance(self) -> float:
         totals = self.class_totals
-        others = (1 - np.eye(len(totals))) @ totals
+        others = totals[::-1] if len(totals) == 2 else (1 - np.eye(len(totals))) @ totals
         return float(2 * totals @ np.log1p(others / totals))
 
     @cached_property
@@ -194,14 +194,14 @@ class Problem:
         if not self.blocks.numbers.shape[1]:
             return self
         some = self.sample or self
-        running = (np.arange(_MEDIAN_ROWS) + 0.5) / _MEDIAN_ROWS * some.total_weight
+        running = _MEDIAN_SHARES * some.total_weight
         if (rows := some.elsewhere) is None:
-            numbers = _numbers_at(some, Run(1), {some.first_row: running})
+            numbers = _numbers_at(some, None, {some.first_row: running})
         else:
             wanted = rows.within_partitions(running)
             numbers = np.vstack(some.partitions(rows.run).each(_numbers_at, wanted, job=rows.run))
         medians = np.sort(numbers, axis=0)[_MEDIAN_ROWS // 2]
-        return replace(self, centre=np.append(np.zeros(self.blocks.n_sparse), medians))
+        return replace(self, centre=np.concatenate([np.zeros(self.blocks.n_sparse), medians]))
 
     def only(self, chosen: Mask) -> "Problem":
         """Return the problem of some of the columns."""
@@ -319,9 +319,9 @@ def _posed_as(cases: Cases, run: Run, whole: Problem) -> Problem:
     return replace(whole, blocks=blocks, first_row=int(cases.origin[0]), **rows)
 
 
-def _numbers_at(part: Problem, run: Run, running: dict[int, Floats]) -> Floats:
+def _numbers_at(part: Problem, run: Run | None, running: dict[int, Floats]) -> Floats:
     """Return the rows in which the running weight passes those that are wanted of this part."""
-    rows = np.cumsum(part.weight)[:-1].searchsorted(running.get(part.first_row, []), side="right")
+    rows = part.weight[:-1].cumsum().searchsorted(running.get(part.first_row, []), side="right")
     return np.asarray(part.blocks.numbers[rows])
 
 

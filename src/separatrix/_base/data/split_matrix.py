@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -68,14 +68,17 @@ class SplitMatrix:
 
     def with_columns(self, columns: Indices) -> "SplitMatrix":
         """Return views of these columns, with a part for each run of neighbours."""
+        if not len(columns):
+            return SplitMatrix([], len(self))
         owners = self._part_of[columns]
-        starts_run = (np.diff(columns, prepend=-2) != 1) | (np.diff(owners, prepend=-1) != 0)
-        starts = np.flatnonzero(starts_run)
-        widths = np.diff(starts, append=len(columns))
-        runs = zip(owners[starts].tolist(), columns[starts].tolist(), widths.tolist(), strict=True)
-        parts = [self.parts[k][:, j - self._edges[k] :][:, :width] for k, j, width in runs]
+        breaks = (columns[1:] != columns[:-1] + 1) | (owners[1:] != owners[:-1])
+        starts = [0, *(breaks.nonzero()[0] + 1).tolist(), len(columns)]
+        parts = []
+        for start, end in pairwise(starts):
+            first = columns[start] - self._edges[owners[start]]
+            parts.append(self.parts[owners[start]][:, first : first + end - start])
         return SplitMatrix(parts, len(self))
 
     @cached_property
     def _part_of(self) -> Indices:
-        return np.repeat(np.arange(len(self.parts)), np.diff(self._edges))
+        return np.arange(len(self.parts)).repeat([part.shape[1] for part in self.parts])

@@ -75,7 +75,9 @@ def _labelled(question: _Question, frame: Any) -> Any:
     pandas, classes = sys.modules["pandas"], question.model.classes_
     answer = question.answer(frame)
     if isinstance(answer, Table):
-        return pandas.DataFrame(answer.to_dict(), frame.index)
+        n_stacked = len(classes) if "class" in answer else 1  # a block of rows for each
+        index = frame.index[np.tile(np.arange(len(frame)), n_stacked)]
+        return pandas.DataFrame(answer.to_dict(), index)
     if question.name == "predict":
         return pandas.Series(answer, frame.index, pandas.Series(classes).dtype, "prediction")
     if answer.ndim == 1:
@@ -89,7 +91,13 @@ def _gathered(question: _Question, X: Any) -> Any:
         answers = paired({"X": X}, job).each(_answer_chunk, question, job=job)
     if not isinstance(answers[0], Table):
         return np.concatenate(answers)
-    return Table({name: np.concatenate([a[name] for a in answers]) for name in answers[0].columns})
+    n_stacked = len(question.model.classes_) if "class" in answers[0] else 1
+    return Table(
+        {
+            name: np.hstack([own[name].reshape(n_stacked, -1) for own in answers]).ravel()
+            for name in answers[0].columns
+        }
+    )
 
 
 def _answer_chunk(part: Paired, job: Job, question: _Question) -> Any:

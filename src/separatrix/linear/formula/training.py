@@ -136,7 +136,7 @@ def _ends(part: Values, run: Run) -> tuple[float, float]:
 
 
 def _some_distinct(part: Values, run: Run, enough: int) -> Floats:
-    found = np.unique(part.x[:1000])
+    found = np.unique(part.x[: 2 * enough])
     return (np.unique(part.x) if len(found) < enough else found)[:enough]
 
 

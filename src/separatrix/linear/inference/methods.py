@@ -7,6 +7,7 @@ import numpy as np
 
 from separatrix._base.data.dask_tables import is_dask_frame
 from separatrix._base.data.training import Data
+from separatrix._base.protocol.dask_prediction import row_by_row
 from separatrix._base.results.stored import require, require_array
 from separatrix._base.results.table import Table
 from separatrix._base.support import limits
@@ -151,6 +152,7 @@ class InferringClassifier(TermClassifier):
         warn_of_failures(np.array(["intercept", *self._design.terms])[failed].tolist())
         return self._ratio_table(ends, steps)
 
+    @row_by_row
     def predict_interval(self, X: TableLike, level: float = 0.95) -> Table:
         """Return each row's probability with its confidence limits.
 
@@ -165,7 +167,7 @@ class InferringClassifier(TermClassifier):
         -------
         Table
             ``probability``, ``lower`` and ``upper`` of the positive class. With more than two
-            classes there are such rows for each ``class``.
+            classes there are such rows for each ``class``. A Dask frame gets a lazy frame.
         """
         covariance = self._require_covariance("predict_interval")
         quantile, n_shown = normal_quantile(level), len(self._shown_classes)
