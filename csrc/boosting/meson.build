@@ -5,12 +5,14 @@ core_sources += files(
   'column_split.c',
   'layout.c',
   'leafwise.c',
+  'lookahead.c',
   'node_split.c',
   'partition.c',
   'ranked.c',
   'rare_split.c',
   'record.c',
   'risk.c',
+  'shard.c',
   'sparse_bins.c',
 )
 simd_sources += files('residuals.c', 'tile.c')

@@ -153,6 +153,16 @@ static void rank_values(const scale *by, const double *values, ptrdiff_t n, uint
             isnan(values[i]) ? MISSING_RANK : (uint8_t)(below[i] + (cuts[below[i]] <= values[i]));
 }
 
+void sx_rank_column(const sx_matrix *x, ptrdiff_t column, const double *cuts, int n_cuts,
+                    uint8_t *ranks) {
+    double values[SX_RANKED_ROWS];
+    for (ptrdiff_t first = 0; first < x->n_rows; first += SX_RANKED_ROWS) {
+        ptrdiff_t n = sx_min(SX_RANKED_ROWS, x->n_rows - first);
+        for (ptrdiff_t i = 0; i < n; i++) values[i] = *sx_cell(x, first + i, column);
+        rank_values(&(scale){.cuts = cuts, .n_cuts = n_cuts}, values, n, ranks + first);
+    }
+}
+
 static void mark_levels(const scale *by, const double *values, ptrdiff_t n, uint8_t *bits) {
     for (ptrdiff_t i = 0; i < n; i++) {
         double place = values[i] - by->first_level;

@@ -13,4 +13,9 @@
 sx_status sx_sum_boosted_leaves(sx_run *run, const sx_trees *trees, ptrdiff_t first, ptrdiff_t last,
                                 const sx_matrix *x, ptrdiff_t n_outputs, double *sums);
 
+/* Sets each row's rank in a column: how many of 1 to 254 ascending cuts it is not below. A missing
+ * value gets 255. */
+void sx_rank_column(const sx_matrix *x, ptrdiff_t column, const double *cuts, int n_cuts,
+                    uint8_t *ranks);
+
 #endif

@@ -83,6 +83,7 @@ cdef extern from "boosting/booster.h" nogil:
     ctypedef struct sx_booster:
         sx_record record
         sx_boosted_rows rows
+        sx_losses losses
         sx_gradient_plan plan
         double total_weight
     ctypedef struct sx_rounds:
@@ -96,6 +97,11 @@ cdef extern from "boosting/booster.h" nogil:
     sx_status sx_wake_booster(sx_run *, sx_booster *)
     void sx_close_booster(sx_booster *)
     sx_status sx_boost(sx_run *, const sx_rounds *, ptrdiff_t)
+
+
+cdef sx_loss as_loss(loss) except *
+cdef int check_rows(ptrdiff_t n_rows, const int32_t[::1] y, ptrdiff_t n_scores) except -1
+cdef const double *weights_of(const double[::1] weight, ptrdiff_t n_rows) except? NULL
 
 
 cdef class CompiledBooster:

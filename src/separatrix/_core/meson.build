@@ -1,4 +1,4 @@
-extensions = ['additive', 'boosting', 'explaining', 'glm', 'neural', 'nodes', 'path', 'rows', 'runtime', 'svm', 'trees']
+extensions = ['additive', 'boosting', 'explaining', 'glm', 'neural', 'nodes', 'path', 'rows', 'runtime', 'shards', 'svm', 'trees']
 
 # SciPy names its BLAS integer, which may have 64 bits, from 1.18 on. Before that it was always int.
 scipy_version = run_command(py, '-c', 'import scipy; print(scipy.__version__)', check: true).stdout()

@@ -6,7 +6,9 @@ from separatrix._core.runtime cimport sx_arena, sx_matrix
 
 cdef extern from "tree/bins.h" nogil:
     ctypedef struct sx_binned_column:
-        int32_t n_bins
+        int32_t n_bins, n_levels
+        double *lowest
+        double *highest
     ctypedef struct sx_bins:
         sx_matrix x
         sx_binned_column *columns

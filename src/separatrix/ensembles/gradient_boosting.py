@@ -1,13 +1,12 @@
 """Gradient boosting of small trees."""
 
 from collections.abc import Mapping
-from functools import partial
+from numbers import Number
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from separatrix._base.data.folds import make_folds, make_holdout
-from separatrix._base.data.resampling import Fold
+from separatrix._base.data.partitioned import PartitionedData
 from separatrix._base.data.training import Data
 from separatrix._base.data.weight_kinds import describe_weights, kind_of_weights
 from separatrix._base.results.stored import require, require_array
@@ -17,7 +16,6 @@ from separatrix._base.support import limits
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import warn
-from separatrix._base.support.parallel import map_on_threads
 from separatrix._base.support.settings import (
     check_choice,
     check_class_weight,
@@ -27,37 +25,27 @@ from separatrix._base.support.settings import (
     check_seed,
 )
 from separatrix._base.support.types import Floats, FoldsLike, Matrix, Progress, RandomState
-from separatrix._core.boosting import total_loss
 from separatrix._core.runtime import Run
-from separatrix.ensembles.binning import Binned, Binner
 from separatrix.ensembles.booster import (
     Booster,
     check_rounds,
-    count_scores,
     importance_part,
     landmarks,
 )
+from separatrix.ensembles.course import Schedule, boost_in_memory
 from separatrix.ensembles.monotone import (
     Monotone,
     by_name,
     check_monotone,
     describe_monotone,
-    levels_to_bin,
 )
 from separatrix.ensembles.rounds import (
-    GrowingBooster,
     Plan,
-    Rows,
-    boost,
-    boost_patiently,
     column_gains,
-    lay_out,
     weight_of_a_row,
 )
-from separatrix.evaluation.over_folds import mean_over_folds
+from separatrix.ensembles.sharding import boost_by_partition
 from separatrix.trees.importance import as_shares
-
-_HELD_OUT_SHARE = 0.2
 
 
 class GradientBoosting(Booster):
@@ -84,7 +72,7 @@ class GradientBoosting(Booster):
         groups or a table of counts, each group or case is drawn with this probability.
     loss : {"log", "exponential"}, default "log"
     cv : int, array-like or splitter, optional
-        The folds that choose the number of rounds to predict with.
+        The folds that choose the number of rounds to predict with. On Dask, a number of folds.
     patience : int, optional
         Stop after so many rounds without a new low in the held-out loss: that of the folds of `cv`,
         or else of a fifth of the rows. The model is then fitted to all rows.
@@ -185,54 +173,33 @@ class GradientBoosting(Booster):
         self.monotone = monotone
         self.class_weight = class_weight
 
-    def _fit(self, data: Data, job: Job) -> None:
+    def _why_not_by_partition(self) -> str | None:
+        if self.cv is None or isinstance(self.cv, Number | str):
+            return None
+        return "GradientBoosting needs all rows at once for a cv that is not a number of folds"
+
+    def _fit(self, data: Data | PartitionedData, job: Job) -> None:
         factors = check_class_weight(self.class_weight, data.classes, data.class_totals)
         plan, n_rounds = self._plan(data, factors), check_rounds(self.n_estimators)
-        rows = Rows.of(data, factors)
-        bins = _bin(data.X, data, rows, plan, job)
-        cv = cv_std = np.full(n_rounds, np.nan)
-        if self.patience is not None:
-            cv, cv_std = self._stop_early(bins, data, factors, plan, job)
-        elif self.cv is not None:
-            folds = make_folds(self.cv, data, plan.seed)
-            job.expect(len(folds), "folds")
-            follow = partial(_held_out_risks, data, factors, plan, n_rounds)
-            risks, sizes = zip(*map_on_threads(follow, folds, job), strict=True)
-            cv, cv_std = mean_over_folds(np.array(risks), sizes)
+        patience = self.patience
+        if patience is not None:
+            patience = check_integer("patience", patience, at_least=1)
+        schedule = Schedule(n_rounds, patience, self.cv)
+        if isinstance(data, PartitionedData):
+            course = boost_by_partition(data, factors, plan, schedule, job)
+        else:
+            course = boost_in_memory(data, factors, plan, schedule, job)
+        self._boosted, n_rounds = course.trees, course.trees.n_rounds
+        cv, cv_std = course.held_out or np.full((2, n_rounds), np.nan)
+        rounds = np.arange(1, n_rounds + 1)
+        self.risk_ = Table({"round": rounds, "train": course.train, "cv": cv, "cv_std": cv_std})
         self.best_round_ = _best_round(cv)
-
-        job.expect(len(cv), "rounds")
-        booster = GrowingBooster(job, lay_out(job, bins, data.n_rows, 1), rows, plan)
-        train = boost([booster], len(cv), job)[0][0]
-        self._boosted, gains = booster.trees(len(cv))
-        rounds = np.arange(1, len(cv) + 1)
-        self.risk_ = Table({"round": rounds, "train": train, "cv": cv, "cv_std": cv_std.copy()})
         n_credited = self.best_round_ * self._boosted.trees_per_round
-        gains = column_gains(self._boosted.trees, gains, n_credited, data.schema.n_columns)
+        gains = column_gains(self._boosted.trees, course.gains, n_credited, data.schema.n_columns)
         self.feature_importances_ = as_shares(gains)
         self._loss, self._directions = plan.loss, by_name(plan.monotone, data)
 
-    def _stop_early(
-        self, bins: Binned, data: Data, factors: Floats, plan: Plan, job: Job
-    ) -> tuple[Floats, Floats]:
-        """Return the mean held-out loss of each round until the stop, and its standard error."""
-        patience = check_integer("patience", self.patience, at_least=1)
-        if self.cv is None:
-            folds = [make_holdout(_HELD_OUT_SHARE, data, plan.seed)]
-        else:
-            folds = make_folds(self.cv, data, plan.seed)
-        n_scores = len(folds) * count_scores(data.n_classes)
-        limits.check_cells("The folds' scores", data.n_rows, n_scores, "Use fewer folds in cv.")
-        layout = lay_out(job, bins, data.n_rows, len(folds))
-        boosters = [GrowingBooster(job, layout, Rows.of(data, factors, f), plan) for f in folds]
-        job.expect(len(folds) * self.n_estimators, "rounds")
-        risks = boost_patiently(boosters, self.n_estimators, patience, job)
-        return mean_over_folds(risks, [booster.held_out_weight for booster in boosters])
-
-    def _plan(self, data: Data, class_factors: Floats) -> Plan:
-        limits.check_cells(
-            "The table of scores", data.n_rows, count_scores(data.n_classes), "Use fewer rows."
-        )
+    def _plan(self, data: Data | PartitionedData, class_factors: Floats) -> Plan:
         leaves = depth = most = limits.MAX_BOOSTED_LEAVES
         if self.max_leaf_nodes is not None:
             leaves = check_integer("max_leaf_nodes", self.max_leaf_nodes, at_least=2, at_most=most)
@@ -295,31 +262,6 @@ class GradientBoosting(Booster):
             "its best round is out of range",
         )
         require_array("the risk curve", self.risk_["cv"], np.float64, n_rounds)
-
-
-def _bin(X: Matrix, data: Data, rows: Rows, plan: Plan, run: Run) -> Binned:
-    n_levels = levels_to_bin(data.schema.n_levels, plan.monotone)
-    return Binner(run, rows.unless_equal(), len(rows.y)).table(X, n_levels)
-
-
-def _held_out_risks(
-    data: Data, class_factors: Floats, plan: Plan, n_rounds: int, fold: Fold
-) -> tuple[list[float], float]:
-    """Return the mean held-out loss of a separate fit after each round, and the weight held out.
-
-    The fit makes its own bins, so its trees have to be walked to score the test rows.
-    """
-    rows = Rows.of(data, class_factors, fold).taught()
-    y = data.y[fold.test]
-    weight = fold.test_weight(data) * class_factors[y]
-    share = weight / weight.sum()
-    with Job(None) as job:
-        layout = lay_out(job, _bin(data.X[fold.train], data, rows, plan, job), len(rows.y), 1)
-        booster = GrowingBooster(job, layout, rows, plan)
-        boost([booster], n_rounds, job)
-        stages = booster.trees(n_rounds)[0].stages(data.X[fold.test], job)
-        by_score = (np.ascontiguousarray(scores.reshape(len(y), -1).T) for scores in stages)
-        return [total_loss(job, scores, y, share, plan.loss) for scores in by_score], weight.sum()
 
 
 def _best_round(cv_risks: Floats) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix._base.data.training import Data
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.support.exceptions import SuspiciousDataWarning
 from separatrix._base.support.notices import listing, warn
 from separatrix._base.support.settings import by_label, check_choice
@@ -15,7 +15,7 @@ from separatrix._base.support.settings import by_label, check_choice
 Monotone = Mapping[Any, int] | None
 
 
-def check_monotone(monotone: Monotone, data: Data) -> NDArray[np.int8] | None:
+def check_monotone(monotone: Monotone, data: Rows) -> NDArray[np.int8] | None:
     """Return 1, -1 or 0 for each column, or None if no column is constrained."""
     if monotone is None:
         return None
@@ -66,13 +66,13 @@ def describe_monotone(monotone: Mapping[str, int]) -> str:
     return f"The probability of the second class {', and '.join(clauses)}." if clauses else ""
 
 
-def by_name(directions: NDArray[np.int8] | None, data: Data) -> dict[str, int]:
+def by_name(directions: NDArray[np.int8] | None, data: Rows) -> dict[str, int]:
     if directions is None:
         return {}
     return {data.schema.name(j): int(directions[j]) for j in np.flatnonzero(directions).tolist()}
 
 
-def _position(column: Any, data: Data) -> int:
+def _position(column: Any, data: Rows) -> int:
     """A name comes before a position, since a frame's names may be numbers."""
     names = data.schema.names
     if str(column) in names:

@@ -1,11 +1,12 @@
 """Steering the compiled booster: adding rounds, to one fit or to folds side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from separatrix._base.data.partitioned import PartitionedData
 from separatrix._base.data.resampling import Fold
 from separatrix._base.data.training import Data
 from separatrix._base.data.weight_kinds import kind_of_weights
@@ -76,10 +77,7 @@ class Rows:
     def start(self) -> Floats:
         """The scores of the best constant."""
         totals = np.bincount(self.y, self.weight, len(self.class_factors))
-        # A class that a fold lacks gets half a row, so that its held-out loss is finite.
-        totals = np.maximum(totals, self.weight[self.weight > 0].min() / 2) * self.class_factors
-        start: Floats = np.log(totals) - np.log(totals.sum())
-        return np.diff(start) if len(start) == 2 else start
+        return best_constant(totals, self.weight[self.weight > 0].min(), self.class_factors)
 
     def sample(self, share: float, rng: np.random.Generator) -> Floats:
         """Return the weights in a sample of the groups or, if there are none, of the cases."""
@@ -118,8 +116,23 @@ class GrowingBooster:
 
     def trees(self, n_rounds: int) -> tuple[BoostedTrees, Floats]:
         """Return the first rounds, and the gain of each node."""
-        arrays, weights, gains = self.compiled.export(n_rounds * len(self.start))
-        return BoostedTrees(TreeStore(*arrays), self.start, len(self.start), weights), gains
+        return first_rounds(self.compiled, self.start, n_rounds)
+
+
+def best_constant(totals: Floats, lightest: float, class_factors: Floats | float = 1) -> Floats:
+    """Return the starting scores, given the weight of each class and of the lightest row."""
+    # A class that a fold lacks gets half a row, so that its held-out loss is finite.
+    totals = np.maximum(totals, lightest / 2) * class_factors
+    start: Floats = np.log(totals) - np.log(totals.sum())
+    return np.diff(start) if len(start) == 2 else start
+
+
+def first_rounds(
+    booster: CompiledBooster, start: Floats, n_rounds: int
+) -> tuple[BoostedTrees, Floats]:
+    """Return the trees of these rounds, and the gain of each node."""
+    arrays, weights, gains = booster.export(n_rounds * len(start))
+    return BoostedTrees(TreeStore(*arrays), start, len(start), weights), gains
 
 
 def lay_out(
@@ -153,16 +166,15 @@ def boost(boosters: Sequence[GrowingBooster], n_rounds: int, run: Run) -> tuple[
 
 
 def boost_patiently(
-    boosters: Sequence[GrowingBooster], most_rounds: int, patience: int, run: Run
+    add: Callable[[int], Floats], sizes: ArrayLike, most_rounds: int, patience: int
 ) -> Floats:
     """Boost until `patience` rounds have not lowered the held-out loss of all folds together.
 
-    Return the held-out losses by fold and round.
+    `add` adds so many rounds. Both return the mean held-out losses by fold and round.
     """
-    sizes = [booster.held_out_weight for booster in boosters]
     parts, done, best_round, least = [], 0, 1, np.inf
     while (n_rounds := min(best_round + patience, most_rounds) - done) > 0:
-        parts.append(boost(boosters, n_rounds, run)[1])
+        parts.append(add(n_rounds))
         mean = np.average(parts[-1], axis=0, weights=sizes)
         if mean.min() < least:
             best_round, least = done + int(mean.argmin()) + 1, mean.min()
@@ -177,11 +189,16 @@ def column_gains(trees: TreeStore, gains: Floats, n_trees: int, n_columns: int) 
     return np.bincount(rules[splits] & KEY, gains[splits], n_columns).astype(np.float64)
 
 
-def weight_of_a_row(data: Data, class_factors: Floats) -> float:
+def weight_of_a_row(data: Data | PartitionedData, class_factors: Floats) -> float:
     """Return the weight that is as noisy as one independent row, after Kish's effective size."""
-    weight = data.weight * class_factors[data.y]
-    n_cases = data.weight if kind_of_weights(data) == "counts" else 1
-    return float(np.average(weight / n_cases, weights=weight))
+    total = float(data.class_totals @ class_factors)
+    if kind_of_weights(data) == "counts":
+        return float(data.class_totals @ class_factors**2) / total
+    return data.partitions.total(_squared_weights, class_factors, job=Run(1)) / total
+
+
+def _squared_weights(part: Data, job: Run, class_factors: Floats) -> float:
+    return float(np.square(part.weight * class_factors[part.y]).sum())
 
 
 def _take_turns(n_rows: int, n_boosters: int, run: Run) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from separatrix._base.data.alignment import check_orders, index_of, row_order
 from separatrix._base.data.by_time import ByTime, following
 from separatrix._base.data.labels import distinct_values, read_vector
+from separatrix._base.data.partitioned import Rows
 from separatrix._base.data.resampling import (
     Fold,
     draw_folds,
@@ -21,7 +22,7 @@ from separatrix._base.data.training import Data
 from separatrix._base.support.exceptions import RareClassWarning, SeparatrixWarning
 from separatrix._base.support.notices import listing, warn
 from separatrix._base.support.settings import check_integer
-from separatrix._base.support.types import Codes, FoldsLike, Indices
+from separatrix._base.support.types import Array, Codes, FoldsLike, Indices, Mask
 
 __all__ = ["Fold", "make_folds", "make_holdout"]
 
@@ -163,9 +164,13 @@ def _warn_of_absent_classes(folds: list[Fold], data: Data) -> None:
     absent = np.zeros(data.n_classes, dtype=bool)
     for fold in folds:
         absent |= np.bincount(data.y[fold.train], minlength=data.n_classes) == 0
-    if absent.any():
+    warn_of_untrained(data.classes[absent])
+
+
+def warn_of_untrained(classes: Array) -> None:
+    if len(classes):
         warn(
-            f"Some training fold has no row of the classes {listing(data.classes[absent])}, so "
+            f"Some training fold has no row of the classes {listing(classes)}, so "
             "their test rows there count as errors. Merge rare classes, or get more rows of them.",
             RareClassWarning,
         )
@@ -175,7 +180,11 @@ def _warn_of_untested_classes(folds: list[Fold], data: Data) -> None:
     untested = np.ones(data.n_classes, dtype=bool)
     for fold in folds:
         untested[data.y[fold.test]] = False
-    lone = untested & (np.bincount(data.y) == 1)
+    warn_of_untested(untested, data)
+
+
+def warn_of_untested(untested: Mask, data: Rows) -> None:
+    lone = untested & (data.class_counts == 1)
     if lone.any():
         warn(
             f"The classes {listing(data.classes[lone])} have one row each, so they are never "
@@ -184,9 +193,9 @@ def _warn_of_untested_classes(folds: list[Fold], data: Data) -> None:
         )
     if (untested := untested & ~lone).any():
         cure = "Test on more rows, or use folds"
-        if data.timeline is not None:
+        if isinstance(data, Data) and data.timeline is not None:
             cure = "Their rows all come early: use more splits, or get later rows of them"
-        elif data.groups is not None:
+        elif data.has_groups:
             cure = "Test on more groups, or get more groups that have them"
         warn(
             f"No test row is of the classes {listing(data.classes[untested])}, so they are never "

@@ -6,7 +6,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import cycle
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import Notice, gather_warnings, warn
@@ -22,6 +25,7 @@ _POLL_SECONDS = 0.1
 # Parts are held if they take this share of the workers' memory: a model may hold a second form.
 _KEPT_SHARE = 0.25
 _KEPT_WITHOUT_CLUSTER = 2**30
+_MOST_JOINED_BYTES = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +72,22 @@ class _Scheduler:
         job.at_exit(lambda: [future.release() for future in list(scheduler.held)])
         return scheduler
 
-    def start(self, graph: Mapping[Hashable, Any], keys: list[Hashable]) -> list[Any]:
+    def threads(self) -> list[str | None]:
+        """Return the worker of each thread that can run a task; without a cluster, None."""
+        if self.client is None:
+            return [None] * self.job.n_threads
+        counts = self.client.nthreads()
+        return [w for i in range(max(counts.values(), default=0)) for w in counts if i < counts[w]]
+
+    def start(
+        self, graph: Mapping[Hashable, Any], keys: list[Hashable], preferred: str | None = None
+    ) -> list[Any]:
         """Return the futures of these keys; or without a cluster, their results."""
         if self.client is None:
             poll = (None, None, None, lambda *_: self.job.advance(0), None)
             return list(self.get(graph, keys, num_workers=self.job.n_threads, callbacks=[poll]))
-        futures: list[Any] = self.client.get(graph, keys, sync=False)
+        hint = {"workers": [preferred], "allow_other_workers": True} if preferred else {}
+        futures: list[Any] = self.client.get(graph, keys, sync=False, **hint)
         self.held.update(futures)
         return futures
 
@@ -178,6 +192,29 @@ class DaskPartitions(Partitions[Part]):
         graph = dict(zip(tasks, held, strict=True))
         return DaskPartitions(graph, [_Recipe(key) for key in tasks], self._scheduler)
 
+    def joined(
+        self, function: Callable[..., Result], n_bytes: Sequence[int], *arguments: Any
+    ) -> "DaskPartitions[Result]":
+        """Deal parts of these sizes into even lists, and keep ``function(parts, job, *arguments)``.
+
+        There is a list for each of the workers' threads, or several if they would be large. A pass
+        then has few tasks, however many the partitions were.
+        """
+        parts, threads = self.kept(None), self._scheduler.threads() or [None]
+        n_lists = len(threads) * (sum(n_bytes) // (len(threads) * _MOST_JOINED_BYTES) + 1)
+        loads = np.zeros(min(n_lists, len(self)))
+        lists: list[list[Hashable]] = [[] for _ in loads]
+        for k in sorted(range(len(self)), key=lambda k: -n_bytes[k]):
+            lists[lightest := int(loads.argmin())].append(parts._recipes[k].key)
+            loads[lightest] += n_bytes[k]
+        name, graph = _task_name("join"), {}
+        for k, (keys, worker) in enumerate(zip(lists, cycle(threads))):
+            tasks = {key: parts._graph[key] for key in keys}
+            tasks[name, k] = (partial(_made_of_several, ((function, arguments),)), *keys)
+            # Left to itself, Dask may put them all where most of their parts are.
+            (graph[name, k],) = self._scheduler.start(tasks, [(name, k)], worker)
+        return DaskPartitions(dict(graph), [_Recipe(key) for key in graph], self._scheduler)
+
     def _tasks(self, last: Callable[..., Any], n_bytes: int | None = None) -> dict[Hashable, Any]:
         """Return a task for each part, named in Dask's dashboard after its last step."""
         name, scheduler = _task_name(getattr(last, "__name__", "pass")), self._scheduler
@@ -200,6 +237,11 @@ def _made(steps: Sequence[Step], n_threads: int, n_bytes: int | None, part: Any)
         for function, arguments in steps:
             part = function(part, job, *arguments)
     return _Outcome(part, earlier + notices, n_bytes)
+
+
+def _made_of_several(steps: Sequence[Step], *parts: _Outcome) -> _Outcome:
+    notices = dict.fromkeys(notice for part in parts for notice in part.notices)
+    return _made(steps, 1, None, _Outcome([part.value for part in parts], list(notices)))
 
 
 def _combined(combine: Callable[[Any, Any], Any], *outcomes: _Outcome) -> _Outcome:
