@@ -20,6 +20,15 @@ typedef struct {
     double scores[2][N_CODES];
 } cut_list;
 
+sx_column_sums sx_empty_column(sx_column_sums sums, sx_lone_histogram *room) {
+    room->rules = *sums.rules;
+    room->rules.channel_stride = sums.column->n_slots;
+    memset(room->slots, 0,
+           (size_t)(sums.rules->n_channels * sums.column->n_slots) * sizeof(sx_sums));
+    sums.rules = &room->rules, sums.slots = room->slots;
+    return sums;
+}
+
 static sx_sums sums_of(const sx_column_sums *sums, ptrdiff_t channel, int bin) {
     return sums->slots[channel * sums->rules->channel_stride + sums->column->slots[bin]];
 }

@@ -50,6 +50,15 @@ typedef struct {
     sx_sums left[SX_MOST_CHANNELS];
 } sx_bin_cut;
 
+/* The histogram of one column. */
+typedef struct {
+    sx_split_rules rules;
+    sx_sums slots[SX_MOST_CHANNELS * (SX_MISSING_BIN + 1)];
+} sx_lone_histogram;
+
+/* Returns `sums` with its slots in `room`, all empty. */
+sx_column_sums sx_empty_column(sx_column_sums sums, sx_lone_histogram *room);
+
 static inline double sx_leaf_value(sx_sums sums, double l2, sx_bounds bounds) {
     double value = sums.gradient / (sums.hessian + l2);
     return value < bounds.lowest ? bounds.lowest : value > bounds.highest ? bounds.highest : value;

@@ -2,54 +2,67 @@
 
 #include <stdbool.h>
 
+#include "runtime/matrix.h"
 #include "simd/vector.h"
 
 /* An sx_sums, so that one instruction adds both halves. */
 typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* Rows of a deep node lie far apart, so they are fetched this many turns early. */
-enum { AHEAD = 24 };
+enum { AHEAD = 24, ROWS_PER_FETCH = 4 };
 
-static void gather_strips(const sx_panel *panel, sx_batch *batch) {
+static void gather(const sx_panel *panel, sx_batch *batch) {
     const uint8_t *bins = panel->bytes;
-    ptrdiff_t n = batch->n_rows, stride = panel->stride;
+    ptrdiff_t n = batch->n_rows, stride = panel->stride, n_columns = panel->n_columns;
     for (ptrdiff_t i = 0; i < n; i++) {
         const uint8_t *later = bins + batch->rows[i + AHEAD < n ? i + AHEAD : i] * stride;
         __builtin_prefetch(later);
-        __builtin_prefetch(later + stride - 1);
+        __builtin_prefetch(later + n_columns - 1);
         const uint8_t *row = bins + batch->rows[i] * stride;
 #pragma GCC unroll 8
         for (ptrdiff_t s = 0; s < SX_PANEL_COLUMNS / SX_STRIP_COLUMNS; s++) {
-            if (s * SX_STRIP_COLUMNS >= stride) break;
+            if (s * SX_STRIP_COLUMNS >= n_columns) break;
             memcpy(batch->strips[s][i], row + s * SX_STRIP_COLUMNS, SX_STRIP_COLUMNS);
         }
     }
 }
 
-SX_INLINE void add_strip(const pair *row, ptrdiff_t n_rows, const uint8_t *bins,
-                         const ptrdiff_t *first_slots, int n_columns, pair *slots) {
+SX_INLINE void add_columns(const pair *row, ptrdiff_t n_rows, const uint8_t *bins,
+                           const ptrdiff_t *first_slots, int n_columns, pair *slots,
+                           sx_errand *errand) {
     pair *of_column[SX_STRIP_COLUMNS];
-    for (int j = 0; j < n_columns; j++) of_column[j] = slots + first_slots[j];
-    for (const pair *end = row + n_rows; row < end; row++, bins += SX_STRIP_COLUMNS) {
-        pair sums = *row;
+    for (int j = 0; j < n_columns; j++) of_column[j] = slots + (first_slots[j] - first_slots[0]);
+    const pair *end = row + n_rows;
+    const sx_errand later = *errand;
+    ptrdiff_t n_fetched = sx_min(n_rows / ROWS_PER_FETCH, later.n_rows);
+    for (ptrdiff_t i = 0; i < n_fetched; i++) {
+        __builtin_prefetch((const char *)later.start + later.rows[i] * later.stride, 0, 2);
+        for (int k = 0; k < ROWS_PER_FETCH; k++, bins += SX_STRIP_COLUMNS) {
+            pair sums = *row++;
+            for (int j = 0; j < n_columns; j++) of_column[j][bins[j]] += sums;
+        }
+    }
+    errand->rows += n_fetched, errand->n_rows -= n_fetched;
+    for (; row < end; bins += SX_STRIP_COLUMNS) {
+        pair sums = *row++;
         for (int j = 0; j < n_columns; j++) of_column[j][bins[j]] += sums;
     }
 }
 
-static void add_panel(const sx_panel *panel, sx_batch *batch, sx_sums *slots) {
-    gather_strips(panel, batch);
-    for (ptrdiff_t j = 0, width = SX_STRIP_COLUMNS; j < panel->n_columns; j += width) {
-        const uint8_t *bins = (uint8_t *)batch->strips[j / SX_STRIP_COLUMNS] + j % SX_STRIP_COLUMNS;
-        const ptrdiff_t *first_slots = panel->first_slots + j;
-        while (j + width > panel->n_columns) width /= 2;
+static void add_strip(const sx_batch *batch, ptrdiff_t strip, ptrdiff_t n_columns,
+                      const ptrdiff_t *first_slots, sx_sums *slots, sx_errand *errand) {
+    for (ptrdiff_t j = 0, width = SX_STRIP_COLUMNS; j < n_columns; j += width) {
+        const uint8_t *bins = (const uint8_t *)batch->strips[strip] + j;
+        const ptrdiff_t *first = first_slots + j;
+        while (j + width > n_columns) width /= 2;
         for (ptrdiff_t c = 0, n = batch->n_rows; c < batch->n_channels; c++) {
             const pair *sums = (const pair *)batch->sums[c];
-            pair *channel = (pair *)slots + c * batch->channel_stride;
+            pair *channel = (pair *)slots + c * batch->channel_stride + (*first - *first_slots);
             /* A constant width lets the compiler unroll. */
-            if (width == 1) add_strip(sums, n, bins, first_slots, 1, channel);
-            if (width == 2) add_strip(sums, n, bins, first_slots, 2, channel);
-            if (width == 4) add_strip(sums, n, bins, first_slots, 4, channel);
-            if (width == 8) add_strip(sums, n, bins, first_slots, 8, channel);
+            if (width == 1) add_columns(sums, n, bins, first, 1, channel, errand);
+            if (width == 2) add_columns(sums, n, bins, first, 2, channel, errand);
+            if (width == 4) add_columns(sums, n, bins, first, 4, channel, errand);
+            if (width == 8) add_columns(sums, n, bins, first, 8, channel, errand);
         }
     }
 }
@@ -156,5 +169,5 @@ static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_su
 }
 
 const sx_histogram_kernels SX_AT_LEVEL(sx_histogram_kernels) = {
-    add_panel, add_lists, complete, combine, best_score,
+    gather, add_strip, add_lists, complete, combine, best_score,
 };

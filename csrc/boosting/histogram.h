@@ -25,12 +25,21 @@ typedef struct {
     double gradient, hessian;
 } sx_sums;
 
-/* A few columns, row by row. Column j adds to the slot first_slots[j] + its byte. */
+/* A few columns, row by row, as slots counted from each column's first. A strip's worth of bytes
+ * can be read from any cell. */
 typedef struct {
     uint8_t *bytes;
-    ptrdiff_t n_columns, stride; /* the stride is a whole number of strips */
-    const ptrdiff_t *first_slots;
+    ptrdiff_t n_columns, stride;
 } sx_panel;
+
+/* Rows of an array that will soon be read, and can be fetched while the processor is busy adding.
+ */
+typedef struct {
+    const void *start;
+    ptrdiff_t stride; /* in bytes */
+    const uint32_t *rows;
+    ptrdiff_t n_rows;
+} sx_errand;
 
 /* Row i adds to the slots listed from starts[i] up to starts[i + 1]. */
 typedef struct {
@@ -42,10 +51,10 @@ typedef struct {
  *
  * A histogram may have several channels, each a whole set of slots with its own sums by row. */
 typedef struct {
-    uint32_t rows[SX_BATCH_ROWS];
+    uint32_t rows[SX_BATCH_ROWS], next_rows[SX_BATCH_ROWS];
     uint8_t strips[SX_PANEL_COLUMNS / SX_STRIP_COLUMNS][SX_BATCH_ROWS + 8][SX_STRIP_COLUMNS];
     _Alignas(64) ptrdiff_t n_rows;
-    ptrdiff_t n_channels, channel_stride;
+    ptrdiff_t n_next, n_channels, channel_stride;
     _Alignas(64) sx_sums sums[][SX_BATCH_ROWS]; /* by channel */
 } sx_batch;
 
@@ -73,7 +82,12 @@ static inline sx_sums sx_minus(sx_sums a, sx_sums b) {
      ((left) * (right_hessian) - (right) * (left_hessian)))
 
 typedef struct {
-    void (*add_panel)(const sx_panel *panel, sx_batch *batch, sx_sums *slots);
+    /* Copies the batch's rows of the panel to its strips. */
+    void (*gather)(const sx_panel *panel, sx_batch *batch);
+    /* Column j of the strip has the slots from first_slots[j] - first_slots[0]. The errand loses
+     * the rows that were fetched. */
+    void (*add_strip)(const sx_batch *batch, ptrdiff_t strip, ptrdiff_t n_columns,
+                      const ptrdiff_t *first_slots, sx_sums *slots, sx_errand *errand);
     void (*add_lists)(const sx_slot_lists *lists, const sx_batch *batch, sx_sums *slots);
     /* The rest work on the n slots of one column. This gives one of them what the others leave of
      * `total`. */

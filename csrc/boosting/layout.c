@@ -121,18 +121,33 @@ static bool can_join(const sx_histogram_layout *layout, ptrdiff_t first, ptrdiff
            layout->first_slots[j + 1] - layout->first_slots[first] <= LISTED_SLOTS;
 }
 
-static void form_groups(sx_histogram_layout *layout, int n_threads) {
-    ptrdiff_t total = 0, spent = 0;
-    for (ptrdiff_t j = 0; j < layout->n_columns; j++) total += cost_of(layout, j);
-    ptrdiff_t wanted = layout->is_tall ? 1 : sx_min(n_threads, total / LEAST_SHARE + 1);
-    for (ptrdiff_t j = 0; j < layout->n_columns; spent += cost_of(layout, j++)) {
-        bool new_share = spent * wanted >= total * layout->n_shares;
-        if (new_share) layout->first_groups[layout->n_shares++] = layout->n_groups;
-        if (new_share || !can_join(layout, layout->groups[layout->n_groups - 1].first, j))
+/* Lists that threads share by columns are cut where an even share ends. */
+static void form_groups(sx_histogram_layout *layout) {
+    for (ptrdiff_t j = 0, share = 0; j < layout->n_columns; j++) {
+        bool begins_share = j == layout->first_columns[share];
+        share += begins_share;
+        if (j == 0 || (begins_share && layout->columns[j].is_listed && !layout->is_tall) ||
+            !can_join(layout, layout->groups[layout->n_groups - 1].first, j))
             layout->groups[layout->n_groups++] = (sx_column_group){.first = j};
         layout->groups[layout->n_groups - 1].last = j + 1;
     }
-    layout->first_groups[layout->n_shares] = layout->n_groups;
+}
+
+/* Shares out the columns evenly, but for cutting none of the lists that there are so far. */
+static void form_shares(sx_histogram_layout *layout) {
+    ptrdiff_t total = 0, spent = 0;
+    for (ptrdiff_t j = 0; j < layout->n_columns; j++) total += cost_of(layout, j);
+    ptrdiff_t wanted = sx_min(layout->n_threads, total / LEAST_SHARE + 1);
+    layout->n_shares = 0;
+    for (ptrdiff_t j = 0, g = 0; j < layout->n_columns; spent += cost_of(layout, j++)) {
+        if (g < layout->n_groups && j == layout->groups[g].last) g++;
+        if (layout->columns[j].is_listed && layout->n_groups && j > layout->groups[g].first)
+            continue;
+        if (spent * wanted >= total * layout->n_shares)
+            layout->first_columns[layout->n_shares++] = j;
+    }
+    if (layout->n_shares == 0) layout->first_columns[layout->n_shares++] = 0;
+    layout->first_columns[layout->n_shares] = layout->n_columns;
 }
 
 typedef struct {
@@ -230,8 +245,8 @@ static sx_status make_panel(sx_run *run, sx_arena *arena, packing job) {
     ptrdiff_t stride = sx_round_up(width, SX_STRIP_COLUMNS);
     /* A row that straddles two cache lines costs two fetches. */
     if (stride > SX_PANEL_COLUMNS * 3 / 4) stride = SX_PANEL_COLUMNS;
-    job.group->panel = (sx_panel){SX_TAKE(arena, uint8_t, job.layout->n_rows *stride), width,
-                                  stride, job.layout->first_slots + job.group->first};
+    ptrdiff_t size = job.layout->n_rows * stride + SX_STRIP_COLUMNS;
+    job.group->panel = (sx_panel){SX_TAKE(arena, uint8_t, size), width, stride};
     return arena->failed ? SX_NO_MEMORY : visit_rows(run, pack_panel, job);
 }
 
@@ -268,7 +283,8 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
         .columns = SX_TAKE(arena, sx_slotted_column, n_columns),
         .by_position = SX_TAKE(arena, ptrdiff_t, n_columns),
         .first_slots = SX_TAKE(arena, ptrdiff_t, n_columns + 1),
-        .first_groups = SX_TAKE(arena, ptrdiff_t, plan->n_threads + 1),
+        .first_columns = SX_TAKE(arena, ptrdiff_t, plan->n_threads + 1),
+        .n_threads = plan->n_threads,
     };
     column_survey job = {NULL, SX_TAKE(arena, sx_slotted_column, n_columns), n_sparse};
     if (arena->failed) return SX_NO_MEMORY;
@@ -282,10 +298,12 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
     list_last_dense_columns(job.columns, n_columns);
     order_columns(layout, job.columns, n_columns);
     SX_TRY(assign_slots(arena, layout));
-    layout->is_tall = plan->is_tall || layout->n_columns == 0;
+    layout->is_tall = plan->is_tall;
     layout->groups = SX_TAKE(arena, sx_column_group, layout->n_columns);
     if (arena->failed) return SX_NO_MEMORY;
-    form_groups(layout, plan->n_threads);
+    form_shares(layout);
+    form_groups(layout);
+    form_shares(layout);
     for (sx_column_group *group = layout->groups; group < layout->groups + layout->n_groups;
          group++) {
         bool listed = layout->columns[group->first].is_listed;
@@ -311,7 +329,6 @@ static void append_layout(sx_histogram_layout *to, const sx_histogram_layout *fr
     for (ptrdiff_t g = 0; g < from->n_groups; g++) {
         sx_column_group group = from->groups[g];
         group.first += first, group.last += first;
-        group.panel.first_slots = to->first_slots + group.first;
         to->groups[to->n_groups++] = group;
     }
     to->n_columns += from->n_columns;
@@ -323,19 +340,19 @@ sx_status sx_join_layouts(sx_arena *arena, const sx_histogram_layout *first,
     ptrdiff_t n_columns = first->n_columns + second->n_columns;
     *joined = (sx_histogram_layout){
         .n_rows = first->n_rows,
-        .n_shares = 1,
-        .is_tall = (first->n_columns ? first : second)->is_tall,
+        .n_threads = second->n_threads,
+        .is_tall = second->is_tall,
         .n_entries = first->n_entries,
         .rare = first->rare,
         .columns = SX_TAKE(arena, sx_slotted_column, n_columns),
         .by_position = SX_TAKE(arena, ptrdiff_t, first->n_varying + second->n_varying),
         .first_slots = SX_TAKE_ZEROED(arena, ptrdiff_t, n_columns + 1),
         .groups = SX_TAKE(arena, sx_column_group, first->n_groups + second->n_groups),
-        .first_groups = SX_TAKE_ZEROED(arena, ptrdiff_t, 2),
+        .first_columns = SX_TAKE(arena, ptrdiff_t, second->n_threads + 1),
     };
     if (arena->failed) return SX_NO_MEMORY;
     append_layout(joined, first);
     append_layout(joined, second);
-    joined->first_groups[1] = joined->n_groups;
+    form_shares(joined);
     return SX_OK;
 }

@@ -16,8 +16,8 @@ typedef struct {
     sx_slot_lists lists;
 } sx_column_group;
 
-/* Threads share tall data by rows. Otherwise each takes a share of the groups, whose histograms
- * then stay in its cache. */
+/* Threads share the large nodes of tall data by rows. Otherwise each takes a share of the columns,
+ * whose histograms then stay in its cache. A share may end inside a panel, but not inside lists. */
 typedef struct {
     ptrdiff_t n_rows, n_columns, n_groups, n_shares;
     ptrdiff_t n_positions; /* the caller's columns, whether they vary or not */
@@ -29,7 +29,8 @@ typedef struct {
     ptrdiff_t *by_position; /* those that vary, in the caller's order; rare column j is ~j */
     ptrdiff_t *first_slots; /* by column; one more entry holds the number of slots */
     sx_column_group *groups;
-    ptrdiff_t *first_groups; /* by share, and one more */
+    ptrdiff_t *first_columns; /* by share, and one more */
+    int n_threads;
 } sx_histogram_layout;
 
 /* The columns of several tables with the same rows, counted end to end. All must outlive the
@@ -48,7 +49,7 @@ bool sx_is_tall(ptrdiff_t n_rows, int n_threads);
 sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
                      sx_histogram_layout *layout);
 
-/* Puts the columns of two layouts of the same rows end to end, in one share, copying none of their
+/* Puts the columns of two layouts of the same rows end to end, copying none of their
  * bytes. So boosters can have most columns in common. Both must outlive the result, and only the
  * first may be sparse. */
 sx_status sx_join_layouts(sx_arena *arena, const sx_histogram_layout *first,

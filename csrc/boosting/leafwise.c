@@ -14,6 +14,16 @@ typedef struct {
     uint64_t seed;
 } growth;
 
+/* The rows that take as long to count as a histogram takes to fetch and subtract from. A slot costs
+ * about two cells of a panel, as does a listed cell, and a row's gradient four. */
+static ptrdiff_t break_even_rows(const sx_histogram_layout *layout) {
+    if (layout->rare) return 0; /* the sums of its bands are always needed */
+    ptrdiff_t n = layout->n_rows, cost = 4 * n;
+    for (ptrdiff_t j = 0; j < layout->n_columns; j++)
+        cost += layout->columns[j].is_listed ? 2 * layout->columns[j].n_outside_commonest : n;
+    return sx_min(2 * layout->first_slots[layout->n_columns] * n / cost, SX_BATCH_ROWS);
+}
+
 void sx_init_leafwise(sx_leafwise *tree, sx_arena *arena, const sx_histogram_layout *layout,
                       sx_leafwise_limits limits, ptrdiff_t n_channels, int n_threads) {
     ptrdiff_t max_nodes = 2 * limits.max_leaves - 1;
@@ -25,6 +35,7 @@ void sx_init_leafwise(sx_leafwise *tree, sx_arena *arena, const sx_histogram_lay
         .nodes = SX_TAKE(arena, sx_bin_node, max_nodes),
         .rows = sx_new_partition(arena, layout->n_rows, max_nodes),
         .limits = limits,
+        .break_even_rows = break_even_rows(layout),
         .row_bins = layout->n_entries ? SX_TAKE(arena, uint8_t, layout->n_rows) : NULL,
         .spare_histograms = SX_TAKE(arena, sx_sums *, n_histograms),
     };
@@ -83,43 +94,47 @@ static sx_sums *find_histogram(const growth *job) {
         if (node->left == 0 && node->search.histogram &&
             (!weakest || node->search.gain < weakest->search.gain))
             weakest = node;
-    if (weakest->search.gain > 0)
-        sx_find_cut(tree->searcher, &job->targets->rules, &weakest->search);
     return take_histogram(weakest);
 }
 
-static sx_status search_alone(const growth *job, ptrdiff_t node) {
-    sx_node_search *search = &job->tree->nodes[node].search;
-    search->histogram = find_histogram(job);
-    return sx_search_nodes(job->run, job->tree->searcher, job->targets, node, search, NULL);
+/* A small node keeps no histogram, since its children will both be counted. */
+static sx_status count_node(const growth *job, ptrdiff_t node, sx_node_search *sibling) {
+    sx_leafwise *tree = job->tree;
+    sx_node_search *search = &tree->nodes[node].search;
+    if (sx_count_sampled(&tree->rows, node) >= tree->break_even_rows)
+        search->histogram = find_histogram(job);
+    return sx_search_nodes(job->run, tree->searcher, job->targets, node, search, sibling);
 }
 
-/* Only the child with fewer rows is counted, if the parent still has its histogram. */
+/* The larger child gets the parent's histogram less the smaller's, unless counting is quicker. */
 static sx_status search_children(const growth *job, sx_bin_node *parent) {
     sx_leafwise *tree = job->tree;
     ptrdiff_t left = parent->left, right = left + 1;
-    if (!parent->search.histogram) {
-        SX_TRY(search_alone(job, left));
-        return search_alone(job, right);
+    ptrdiff_t n_left = sx_count_sampled(&tree->rows, left),
+              n_right = sx_count_sampled(&tree->rows, right);
+    ptrdiff_t small = n_left <= n_right ? left : right, large = n_left <= n_right ? right : left;
+    if (!parent->search.histogram || sx_max(n_left, n_right) < tree->break_even_rows) {
+        release_histogram(tree, parent);
+        SX_TRY(count_node(job, small, NULL));
+        return count_node(job, large, NULL);
     }
-    bool left_is_smaller =
-        sx_count_sampled(&tree->rows, left) <= sx_count_sampled(&tree->rows, right);
-    ptrdiff_t small = left_is_smaller ? left : right, large = left_is_smaller ? right : left;
-    sx_node_search *counted = &tree->nodes[small].search, *rest = &tree->nodes[large].search;
-    counted->histogram = find_histogram(job);
+    sx_node_search *rest = &tree->nodes[large].search;
     rest->histogram = take_histogram(parent);
     rest->label = parent->search.label;
-    return sx_search_nodes(job->run, tree->searcher, job->targets, small, counted, rest);
+    rest->gain = INFINITY; /* so that it does not lose the histogram to its sibling */
+    return count_node(job, small, rest);
 }
 
 static sx_status split_leaf(const growth *job, sx_bin_node *parent) {
     sx_leafwise *tree = job->tree;
+    const uint8_t *bins = sx_bins_by_row(parent->search.column, tree->rows.n_rows, tree->row_bins);
     if (parent->search.histogram)
         sx_find_cut(tree->searcher, &job->targets->rules, &parent->search);
+    else
+        sx_recount_cut(tree->searcher, job->targets, parent - tree->nodes, bins, &parent->search);
     parent->left = tree->n_nodes;
     sx_node_search *left = add_node(job, parent->depth + 1);
     sx_set_children(&job->targets->rules, &parent->search, left, add_node(job, parent->depth + 1));
-    const uint8_t *bins = sx_bins_by_row(parent->search.column, tree->rows.n_rows, tree->row_bins);
     SX_TRY(sx_split_rows(job->run, &tree->rows, parent - tree->nodes, parent->left, bins,
                          parent->search.cut.goes_left));
     if (parent->depth + 1 < tree->limits.max_depth && !sx_is_full(tree))
@@ -144,7 +159,7 @@ sx_status sx_grow_leafwise(sx_run *run, sx_leafwise *tree, const sx_targets *tar
     growth job = {run, tree, targets, seed};
     while (tree->n_nodes > 0) release_histogram(tree, tree->nodes + --tree->n_nodes);
     add_node(&job, 0);
-    SX_TRY(search_alone(&job, 0));
+    SX_TRY(count_node(&job, 0, NULL));
     for (sx_bin_node *leaf; !sx_is_full(tree) && (leaf = sx_best_leaf(tree));)
         SX_TRY(split_leaf(&job, leaf));
     return SX_OK;

@@ -23,6 +23,7 @@ typedef struct {
 
     sx_searcher *searcher;
     sx_leafwise_limits limits;
+    ptrdiff_t break_even_rows;
     uint8_t *row_bins; /* room for those of a sparse column */
     sx_sums **spare_histograms;
     ptrdiff_t n_spare;

@@ -1,6 +1,7 @@
 core_sources += files(
   'adaboost.c',
   'bands.c',
+  'batch.c',
   'booster.c',
   'column_split.c',
   'layout.c',

@@ -3,15 +3,18 @@
 #include <math.h>
 #include <string.h>
 
+#include "boosting/batch.h"
 #include "boosting/rare_split.h"
 #include "runtime/random.h"
 
-enum { LEAST_TASK_ROWS = 256, USUAL_TASK_ROWS = 8192, SLOTS_PER_TASK = 2048, AHEAD = 32 };
+/* Threads share a node's rows only if there are enough to repay merging their histograms. */
+enum { LEAST_TASK_ROWS = 4096, USUAL_TASK_ROWS = 32768, SLOTS_PER_TASK = 2048 };
 
 /* A worker's own. */
 typedef struct {
     _Alignas(64) sx_batch *batch;
-    sx_sums *slots;                   /* for tall data; empty between searches */
+    sx_sums *slots;                   /* for its rows of a tall node; empty between searches */
+    sx_sums *passing;                 /* for a few columns of a node that keeps no histogram */
     sx_sums totals[SX_MOST_CHANNELS]; /* of the rows that it has added */
 } workspace;
 
@@ -24,7 +27,7 @@ struct sx_searcher {
     /* By column, for the node and its sibling. A column that was not drawn has a negative score. */
     double *scores[2];
     sx_rare_searcher *rare;
-    bool *is_drawn[2]; /* the same, by rare column */
+    bool *is_drawn[2]; /* by rare column */
 };
 
 typedef struct {
@@ -66,134 +69,127 @@ sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
         searcher->scores[side] = SX_TAKE(arena, double, layout->n_columns);
         if (layout->rare) searcher->is_drawn[side] = SX_TAKE(arena, bool, layout->rare->n_columns);
     }
-    size_t batch_bytes = sizeof(sx_batch) + (size_t)n_channels * sizeof spaces->batch->sums[0];
     for (int i = 0; i < n_spaces; i++) {
-        spaces[i].batch = sx_take(arena, 1, batch_bytes);
-        if (layout->is_tall) spaces[i].slots = SX_TAKE_ZEROED(arena, sx_sums, n_channels * n_slots);
+        spaces[i].batch = sx_new_batch(arena, n_channels, n_slots);
+        spaces[i].passing = SX_TAKE(arena, sx_sums, n_channels * n_slots);
+        if (layout->is_tall && n_spaces > 1)
+            spaces[i].slots = SX_TAKE_ZEROED(arena, sx_sums, n_channels * n_slots);
     }
     return arena->failed ? NULL : searcher;
 }
 
-static sx_sums load_gradients(const sx_targets *given, const sx_batch *batch,
-                              sx_sums *restrict loaded) {
-    const sx_targets targets = *given;
-    sx_sums total = {0, 0};
-    for (ptrdiff_t i = 0, n = batch->n_rows; i < n; i++) {
-        __builtin_prefetch(targets.residuals + batch->rows[i + AHEAD < n ? i + AHEAD : i]);
-        loaded[i] = sx_row_sums(&targets, batch->rows[i]);
-        total = sx_plus(total, loaded[i]);
-    }
-    return total;
-}
-
-static sx_sums load_weights(const sx_targets *targets, const sx_batch *batch, sx_sums *loaded) {
-    sx_sums total = {0, 0};
-    for (ptrdiff_t i = 0; i < batch->n_rows; i++) {
-        loaded[i] = (sx_sums){0, sx_row_weight(targets, batch->rows[i])};
-        total = sx_plus(total, loaded[i]);
-    }
-    return total;
-}
-
-static sx_status add_batch(const search *job, range groups, workspace *space) {
-    const sx_histogram_layout *layout = job->searcher->layout;
-    const sx_targets *targets = job->targets;
-    sx_batch *batch = space->batch;
-    batch->n_channels = job->searcher->n_channels;
-    batch->channel_stride = job->searcher->n_slots;
-    for (ptrdiff_t c = 0; c < batch->n_channels; c++) {
-        sx_sums total = (c == 0 ? load_gradients : load_weights)(targets, batch, batch->sums[c]);
-        space->totals[c] = sx_plus(space->totals[c], total);
-    }
-    sx_sums *slots = layout->is_tall ? space->slots : job->found->histogram;
-    for (ptrdiff_t g = groups.first; g < groups.last; g++) {
-        const sx_column_group *group = layout->groups + g;
-        if (group->panel.bytes)
-            job->kernels->add_panel(&group->panel, batch, slots);
-        else
-            job->kernels->add_lists(&group->lists, batch,
-                                    slots + layout->first_slots[group->first]);
-        if (sx_stopped(job->run)) return SX_STOPPED;
-    }
-    batch->n_rows = 0;
-    return SX_OK;
-}
-
-static sx_status add_rows(const search *job, range blocks, range groups, workspace *space) {
-    const sx_partition *rows = job->searcher->rows;
-    sx_batch *batch = space->batch;
-    batch->n_rows = 0;
-    for (ptrdiff_t block = blocks.first; block < blocks.last; block++) {
-        sx_span span = sx_part_of(rows, job->node, block)->spans[SX_SAMPLED];
-        ptrdiff_t first_row = block * SX_BLOCK_ROWS;
-        const uint16_t *next = rows->order + first_row + span.first;
-        for (ptrdiff_t n_left = span.last - span.first, n; n_left > 0; n_left -= n, next += n) {
-            if (batch->n_rows == SX_BATCH_ROWS) SX_TRY(add_batch(job, groups, space));
-            n = sx_min(n_left, SX_BATCH_ROWS - batch->n_rows);
-            uint32_t *to = batch->rows + batch->n_rows;
-            for (ptrdiff_t i = 0; i < n; i++) to[i] = (uint32_t)first_row + next[i];
-            batch->n_rows += n;
-        }
-    }
-    return add_batch(job, groups, space);
-}
-
-static sx_column_sums column_in(const search *job, const sx_node_search *node, ptrdiff_t j,
-                                const sx_sums *totals) {
-    const sx_histogram_layout *layout = job->searcher->layout;
-    return (sx_column_sums){
-        &job->targets->rules, layout->columns + j, node->histogram + layout->first_slots[j], totals,
-        node->bounds,         node->seed};
-}
-
-static void score_if_drawn(const search *job, sx_column_sums sums, double *score, double *to_beat) {
+static void score_if_drawn(const search *job, const sx_node_search *node, ptrdiff_t j,
+                           const sx_sums *slots, const sx_sums *totals, double *to_beat) {
+    double *score = job->searcher->scores[node == job->sibling] + j;
     if (*score < 0) return;
+    sx_column_sums sums = {&job->targets->rules,
+                           job->searcher->layout->columns + j,
+                           slots,
+                           totals,
+                           node->bounds,
+                           node->seed};
     *score = sx_best_cut_score(job->kernels, &sums, *to_beat);
     *to_beat = sx_raise_bar(*to_beat, *score);
 }
 
-static void score_column(const search *job, ptrdiff_t j, const sx_sums *totals, double to_beat[2]) {
+/* Here and below, `slots` points to those of the first of the columns. */
+static void score_columns(const search *job, range columns, sx_sums *slots, const sx_sums *totals,
+                          double to_beat[2]) {
     const sx_searcher *searcher = job->searcher;
-    const sx_slotted_column *column = searcher->layout->columns + j;
-    for (ptrdiff_t c = 0; c < searcher->n_channels; c++) {
-        ptrdiff_t first = c * searcher->n_slots + searcher->layout->first_slots[j];
-        sx_sums *own = job->found->histogram + first;
-        if (column->is_listed)
-            job->kernels->complete(own, column->n_slots, column->slots[column->commonest],
-                                   totals[c]);
-        if (job->sibling)
-            job->kernels->combine(job->sibling->histogram + first, column->n_slots, -1, own);
+    const sx_node_search *sibling = job->sibling;
+    for (ptrdiff_t j = columns.first; j < columns.last; j++) {
+        const sx_slotted_column *column = searcher->layout->columns + j;
+        sx_sums *rest = sibling ? sibling->histogram + searcher->layout->first_slots[j] : NULL;
+        for (ptrdiff_t c = 0; c < searcher->n_channels; c++) {
+            sx_sums *own = slots + c * searcher->n_slots;
+            if (column->is_listed)
+                job->kernels->complete(own, column->n_slots, column->slots[column->commonest],
+                                       totals[c]);
+            if (sibling)
+                job->kernels->combine(rest + c * searcher->n_slots, column->n_slots, -1, own);
+        }
+        score_if_drawn(job, job->found, j, slots, totals, to_beat);
+        if (sibling) score_if_drawn(job, sibling, j, rest, sibling->totals, to_beat + 1);
+        slots += column->n_slots;
     }
-    score_if_drawn(job, column_in(job, job->found, j, totals), searcher->scores[0] + j, to_beat);
-    if (job->sibling)
-        score_if_drawn(job, column_in(job, job->sibling, j, job->sibling->totals),
-                       searcher->scores[1] + j, to_beat + 1);
 }
 
 static void clear_columns(const sx_searcher *searcher, range columns, sx_sums *slots) {
     const ptrdiff_t *first_slots = searcher->layout->first_slots;
-    ptrdiff_t first = first_slots[columns.first], last = first_slots[columns.last];
+    size_t n = (size_t)(first_slots[columns.last] - first_slots[columns.first]);
     for (ptrdiff_t c = 0; c < searcher->n_channels; c++)
-        memset(slots + c * searcher->n_slots + first, 0, (size_t)(last - first) * sizeof *slots);
+        memset(slots + c * searcher->n_slots, 0, n * sizeof *slots);
 }
 
 static void clear_totals(const sx_searcher *searcher, sx_sums *totals) {
     memset(totals, 0, (size_t)searcher->n_channels * sizeof *totals);
 }
 
+/* One worker's pass over some rows and columns of a node. */
+typedef struct {
+    workspace *space;
+    range columns;
+    sx_sums *histogram;  /* NULL if one batch is all, and its sums are not kept */
+    bool clears, scores; /* before and after this batch */
+    double to_beat[2];
+} pass;
+
+/* Each strip, or set of lists, is cleared, filled and searched while it is in the cache. */
+static void add_group(const search *job, const sx_column_group *group, pass *at) {
+    const ptrdiff_t *first_slots = job->searcher->layout->first_slots;
+    sx_batch *batch = at->space->batch;
+    range held = {sx_max(group->first, at->columns.first), sx_min(group->last, at->columns.last)};
+    sx_panel panel = group->panel;
+    if (panel.bytes) {
+        panel.bytes += held.first - group->first, panel.n_columns = held.last - held.first;
+        job->kernels->gather(&panel, batch);
+    }
+    sx_errand errands[2] = {
+        {panel.bytes, panel.stride, batch->next_rows, batch->n_next},
+        {job->targets->residuals, sizeof(double), batch->next_rows, batch->n_next}};
+    ptrdiff_t width = panel.bytes ? SX_STRIP_COLUMNS : held.last - held.first;
+    for (ptrdiff_t j = held.first; j < held.last; j += width) {
+        range columns = {j, sx_min(j + width, held.last)};
+        sx_sums *slots = at->histogram ? at->histogram + first_slots[j] : at->space->passing;
+        if (at->clears) clear_columns(job->searcher, columns, slots);
+        if (panel.bytes)
+            job->kernels->add_strip(batch, (j - held.first) / width, columns.last - j,
+                                    first_slots + j, slots, errands + (errands[0].n_rows == 0));
+        else
+            job->kernels->add_lists(&group->lists, batch, slots);
+        if (at->scores) score_columns(job, columns, slots, at->space->totals, at->to_beat);
+    }
+}
+
+/* A pass over all the rows clears the columns at first, and scores them at last. */
+static sx_status add_rows(const search *job, range blocks, pass at) {
+    const sx_histogram_layout *layout = job->searcher->layout;
+    sx_batch *batch = at.space->batch;
+    sx_row_reader reader = {job->searcher->rows, job->node, blocks.first, blocks.last, 0};
+    bool is_whole = at.clears;
+    sx_read_ahead(&reader, batch);
+    do {
+        sx_load_batch(&reader, job->targets, batch, at.space->totals);
+        at.scores = is_whole && batch->n_next == 0;
+        for (const sx_column_group *group = layout->groups;
+             group < layout->groups + layout->n_groups && group->first < at.columns.last; group++) {
+            if (group->last <= at.columns.first) continue;
+            add_group(job, group, &at);
+            if (sx_stopped(job->run)) return SX_STOPPED;
+        }
+        at.clears = false;
+    } while (batch->n_next > 0);
+    return SX_OK;
+}
+
 static sx_status search_share(void *data, ptrdiff_t share, int worker) {
     const search *job = data;
     const sx_searcher *searcher = job->searcher;
-    const sx_histogram_layout *layout = searcher->layout;
+    const ptrdiff_t *first = searcher->layout->first_columns + share;
     workspace *space = searcher->spaces + worker;
-    range groups = {layout->first_groups[share], layout->first_groups[share + 1]};
-    range columns = {layout->groups[groups.first].first, layout->groups[groups.last - 1].last};
-    clear_columns(searcher, columns, job->found->histogram);
     clear_totals(searcher, space->totals);
-    SX_TRY(add_rows(job, (range){0, searcher->rows->n_blocks}, groups, space));
-    double to_beat[2] = {0, 0};
-    for (ptrdiff_t j = columns.first; j < columns.last; j++)
-        score_column(job, j, space->totals, to_beat);
+    pass whole = {space, {first[0], first[1]}, job->found->histogram, .clears = true};
+    SX_TRY(add_rows(job, (range){0, searcher->rows->n_blocks}, whole));
     if (share == 0)
         memcpy(job->found->totals, space->totals, (size_t)searcher->n_channels * sizeof(sx_sums));
     return SX_OK;
@@ -202,8 +198,9 @@ static sx_status search_share(void *data, ptrdiff_t share, int worker) {
 static sx_status add_some_rows(void *data, ptrdiff_t task, int worker) {
     const search *job = data;
     const sx_searcher *searcher = job->searcher;
-    return add_rows(job, piece(searcher->rows->n_blocks, job->n_tasks, task),
-                    (range){0, searcher->layout->n_groups}, searcher->spaces + worker);
+    workspace *space = searcher->spaces + worker;
+    pass part = {space, {0, searcher->layout->n_columns}, space->slots, .clears = false};
+    return add_rows(job, piece(searcher->rows->n_blocks, job->n_tasks, task), part);
 }
 
 static sx_status merge_and_score(void *data, ptrdiff_t task, int worker) {
@@ -215,26 +212,26 @@ static sx_status merge_and_score(void *data, ptrdiff_t task, int worker) {
     range columns = piece(layout->n_columns, job->n_tasks, task);
     double to_beat[2] = {0, 0};
     for (ptrdiff_t j = columns.first; j < columns.last; j++) {
-        clear_columns(searcher, (range){j, j + 1}, job->found->histogram);
+        range column = {j, j + 1};
+        sx_sums *merged = job->found->histogram + layout->first_slots[j];
+        clear_columns(searcher, column, merged);
         for (int i = 0; i < searcher->n_spaces; i++) {
             if (spaces[i].totals[0].hessian == 0) continue;
-            for (ptrdiff_t c = 0; c < searcher->n_channels; c++) {
-                ptrdiff_t first = c * searcher->n_slots + layout->first_slots[j];
-                job->kernels->combine(job->found->histogram + first, layout->columns[j].n_slots, 1,
-                                      spaces[i].slots + first);
-            }
-            clear_columns(searcher, (range){j, j + 1}, spaces[i].slots);
+            sx_sums *own = spaces[i].slots + layout->first_slots[j];
+            for (ptrdiff_t c = 0; c < searcher->n_channels; c++)
+                job->kernels->combine(merged + c * searcher->n_slots, layout->columns[j].n_slots, 1,
+                                      own + c * searcher->n_slots);
+            clear_columns(searcher, column, own);
         }
-        score_column(job, j, job->found->totals, to_beat);
+        score_columns(job, column, merged, job->found->totals, to_beat);
     }
     return SX_OK;
 }
 
-static sx_status search_tall(search *job) {
+static sx_status search_by_rows(search *job, ptrdiff_t n_rows) {
     const sx_searcher *searcher = job->searcher;
     sx_sums *totals = job->found->totals;
-    ptrdiff_t n_rows = sx_count_sampled(searcher->rows, job->node);
-    ptrdiff_t n_workers = sx_min(searcher->n_spaces, n_rows / LEAST_TASK_ROWS + 1);
+    ptrdiff_t n_workers = sx_min(searcher->n_spaces, n_rows / LEAST_TASK_ROWS);
     job->n_tasks = n_workers * (n_rows / (n_workers * USUAL_TASK_ROWS) + 1);
     for (int i = 0; i < searcher->n_spaces; i++) clear_totals(searcher, searcher->spaces[i].totals);
     SX_TRY(sx_parallel_for(job->run, job->n_tasks, add_some_rows, job));
@@ -317,6 +314,28 @@ void sx_find_cut(const sx_searcher *searcher, const sx_split_rules *rules, sx_no
     sx_choose_cut(&sums, node->least_score, &node->cut);
 }
 
+void sx_recount_cut(const sx_searcher *searcher, const sx_targets *targets, ptrdiff_t node,
+                    const uint8_t *bins, sx_node_search *found) {
+    sx_lone_histogram room;
+    sx_column_sums sums =
+        sx_empty_column((sx_column_sums){&targets->rules, found->column, NULL, found->totals,
+                                         found->bounds, found->seed},
+                        &room);
+    sx_batch *batch = searcher->spaces->batch;
+    sx_row_reader reader = {searcher->rows, node, 0, searcher->rows->n_blocks, 0};
+    sx_sums totals[SX_MOST_CHANNELS] = {0};
+    for (sx_read_ahead(&reader, batch); batch->n_next > 0;) {
+        sx_load_batch(&reader, targets, batch, totals);
+        for (ptrdiff_t c = 0; c < batch->n_channels; c++)
+            for (ptrdiff_t i = 0; i < batch->n_rows; i++) {
+                sx_sums *slot = room.slots + c * room.rules.channel_stride +
+                                found->column->slots[bins[batch->rows[i]]];
+                *slot = sx_plus(*slot, batch->sums[c][i]);
+            }
+    }
+    sx_choose_cut(&sums, found->least_score, &found->cut);
+}
+
 sx_status sx_search_nodes(sx_run *run, sx_searcher *searcher, const sx_targets *targets,
                           ptrdiff_t node, sx_node_search *found, sx_node_search *sibling) {
     search job = {run,    sx_histogram_kernels_at(run->level), searcher, targets, node, 0, found,
@@ -326,8 +345,10 @@ sx_status sx_search_nodes(sx_run *run, sx_searcher *searcher, const sx_targets *
     int n_nodes = sibling ? 2 : 1;
     found->label = node;
     for (int side = 0; side < n_nodes; side++) draw_columns(&job, nodes[side], side);
-    SX_TRY(layout->is_tall ? search_tall(&job)
-                           : sx_parallel_for(run, layout->n_shares, search_share, &job));
+    ptrdiff_t n_rows = searcher->spaces->slots ? sx_count_sampled(searcher->rows, node) : 0;
+    SX_TRY(n_rows >= 2 * LEAST_TASK_ROWS
+               ? search_by_rows(&job, n_rows)
+               : sx_parallel_for(run, layout->n_shares, search_share, &job));
     sx_rare_node rare[2] = {0};
     if (layout->rare) {
         for (int side = 0; side < n_nodes; side++) rare[side] = rare_part(&job, nodes[side], side);
@@ -345,6 +366,7 @@ void sx_search_histogram(const sx_run *run, sx_searcher *searcher, const sx_targ
     double *scores = searcher->scores[0], to_beat = 0;
     draw_columns(&job, found, 0);
     for (ptrdiff_t j = 0; j < searcher->layout->n_columns; j++)
-        score_if_drawn(&job, column_in(&job, found, j, found->totals), scores + j, &to_beat);
+        score_if_drawn(&job, found, j, found->histogram + searcher->layout->first_slots[j],
+                       found->totals, &to_beat);
     choose_column(searcher, scores, &(sx_rare_node){0}, found);
 }

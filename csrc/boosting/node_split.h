@@ -27,7 +27,9 @@ sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
 
 /* Sets the histogram, totals, gain and column of `found` from the rows of `node`. `sibling`, unless
  * NULL, comes with its own totals and with their parent's histogram and label, from which that of
- * `found` is subtracted. Ties go to the first column and then to the lowest cut. */
+ * `found` is subtracted. Ties go to the first column and then to the lowest cut.
+ *
+ * `found` needs no histogram if its rows fit in a batch and no column is rare. */
 sx_status sx_search_nodes(sx_run *run, sx_searcher *searcher, const sx_targets *targets,
                           ptrdiff_t node, sx_node_search *found, sx_node_search *sibling);
 
@@ -38,5 +40,9 @@ void sx_search_histogram(const sx_run *run, sx_searcher *searcher, const sx_targ
 /* Sets the cut of a node that has a gain and still has its histogram. Half of all nodes are never
  * split, so this is left until it is needed. */
 void sx_find_cut(const sx_searcher *searcher, const sx_split_rules *rules, sx_node_search *node);
+
+/* The same for a node without one. `bins` are those of its chosen column, by row. */
+void sx_recount_cut(const sx_searcher *searcher, const sx_targets *targets, ptrdiff_t node,
+                    const uint8_t *bins, sx_node_search *found);
 
 #endif

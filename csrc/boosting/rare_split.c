@@ -138,9 +138,7 @@ sx_column_sums sx_count_rare_column(const sx_rare_searcher *searcher, ptrdiff_t 
                                     sx_column_sums sums, sx_lone_histogram *room) {
     const sx_slotted_column *column = sums.column;
     ptrdiff_t n_channels = sums.rules->n_channels, stride = column->n_slots, n = 0;
-    room->rules = *sums.rules;
-    room->rules.channel_stride = stride;
-    memset(room->slots, 0, (size_t)(n_channels * stride) * sizeof *room->slots);
+    sums = sx_empty_column(sums, room);
     uint16_t held[SX_MOST_RARE_ENTRIES];
     for (ptrdiff_t e = 0; e < column->n_entries; e++) {
         held[n] = (uint16_t)e;
@@ -157,7 +155,6 @@ sx_column_sums sx_count_rare_column(const sx_rare_searcher *searcher, ptrdiff_t 
         sx_sums *zero = slots + column->slots[column->commonest];
         *zero = sx_plus(*zero, rest);
     }
-    sums.rules = &room->rules, sums.slots = room->slots;
     return sums;
 }
 

@@ -46,12 +46,6 @@ sx_rare_searcher *sx_new_rare_searcher(sx_arena *arena, const sx_rare_columns *r
 sx_status sx_search_rare(sx_run *run, sx_rare_searcher *searcher, const sx_targets *targets,
                          sx_rare_node *nodes, int n_nodes);
 
-/* The histogram of one column. */
-typedef struct {
-    sx_split_rules rules;
-    sx_sums slots[SX_MOST_CHANNELS * (SX_MISSING_BIN + 1)];
-} sx_lone_histogram;
-
 /* Returns `sums` with its slots in `room`, filled from the rows of the leaf that has this label. */
 sx_column_sums sx_count_rare_column(const sx_rare_searcher *searcher, ptrdiff_t label,
                                     sx_column_sums sums, sx_lone_histogram *room);
