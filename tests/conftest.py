@@ -25,9 +25,9 @@ def default():
     return sx.datasets.load_default()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def two_workers():
-    """Separate processes on the loopback address. They are slow to start, so tests share them."""
+    """Separate processes on the loopback address. They are slow to start."""
     from distributed import LocalCluster
 
     settings = {"n_workers": 2, "threads_per_worker": 1, "processes": True}

@@ -4,7 +4,7 @@ from _thread import interrupt_main
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from numpy.testing import assert_array_equal
 from support.models import mixed, numbers
 from support.spies import Echo, Stowaway, noted
@@ -15,10 +15,8 @@ from separatrix._base.support.parallel import map_on_backend, map_on_threads
 
 
 @pytest.fixture(scope="module")
-def client():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**settings, **loopback) as cluster, Client(cluster) as client:
+def client(two_workers):
+    with Client(two_workers) as client:
         client.amm.stop()  # it drops idle copies on a timer, and workers then fetch them again
         yield client
 
