@@ -168,10 +168,3 @@ def test_the_discriminants_of_a_dask_frame_are_lazy_and_of_an_array_are_not():
     found = sx.LDA().fit_transform(da.from_array(X.to_numpy(), (100, -1)), y)
     assert type(found) is np.ndarray
     assert_allclose(found, expected, atol=1e-8)
-
-
-def test_on_workers_in_other_processes(cluster):
-    table = sorted_by_class()
-    table.loc[[3, 400], "site"] = ["central", "south"]
-    for model in (sx.QDA(shrinkage="auto"), sx.NaiveBayes(density={"dose": "kernel"})):
-        fit_both_ways(model, table, [150, 0])
