@@ -34,10 +34,18 @@ SX_INLINE void update_argmax(running_argmax *best, vector score) {
     best->next_row += LANES;
 }
 
+/* By halves, since every step of SMO waits for several of these. No lane may be NaN. */
 SX_INLINE real largest_lane(vector v) {
-    real most = v[0];
-    for (int lane = 1; lane < LANES; lane++) most = v[lane] > most ? v[lane] : most;
-    return most;
+#if defined(__AVX512F__) && SX_VECTOR_BYTES == 64
+    return IS_SINGLE ? _mm512_reduce_max_ps((__m512)v) : (real)_mm512_reduce_max_pd((__m512d)v);
+#else
+    real lanes[LANES];
+    store(lanes, v);
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2)
+        UNROLLED for (int i = 0; i < half; i++)
+            lanes[i] = lanes[i + half] > lanes[i] ? lanes[i + half] : lanes[i];
+    return lanes[0];
+#endif
 }
 
 /* Negative if no score passed the floor. */
