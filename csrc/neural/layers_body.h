@@ -141,7 +141,7 @@ static void forward(const sx_net_shape *shape, const void *all_weights, const vo
     feed((links){weights, 1 + p, 1}, inputs, 1 + p, false, hidden, n_hidden);
     for (ptrdiff_t at = 0; at < n_hidden * ROWS; at += LANES) {
         vector sum = larger(load(hidden + at), splat((real)LEAST_EXPONENT));
-        store(hidden + at, 1 / (1 + OF_REALS(exp)(-sum)));
+        store(hidden + at, OF_REALS(sigmoid)(sum));
     }
     links to_outputs = {weights + sx_hidden_weights(shape), sx_weights_per_output(shape), 1};
     feed(to_outputs, one, 1 + n_hidden, false, scratch, shape->n_outputs);

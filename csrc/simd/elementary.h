@@ -1,4 +1,4 @@
-/* exp and log on vectors, good to a few units in the last place. */
+/* exp, log and the logistic function on vectors, good to a few units in the last place. */
 #ifndef SX_ELEMENTARY_H
 #define SX_ELEMENTARY_H
 #include "simd/vector.h"
@@ -72,5 +72,8 @@ SX_INLINE sx_f64v sx_log1p_unit_f64(sx_f64v x) {
     sx_f64v extra = sx_select_f64(halved, sx_splat_f64(1), sx_splat_f64(0));
     return extra * 0.6931471805599453 + sx_twice_artanh((x - extra) / (x + 2 + extra));
 }
+
+SX_INLINE sx_f32v sx_sigmoid_f32(sx_f32v x) { return 1 / (1 + sx_exp_f32(-x)); }
+SX_INLINE sx_f64v sx_sigmoid_f64(sx_f64v x) { return 1 / (1 + sx_exp_f64(-x)); }
 
 #endif
