@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 BUILD := $(CURDIR)/build/editable
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint docs readme bench accuracy clean
+.PHONY: demo test lint docs readme bench bench-dask accuracy clean
 
 demo: .venv/separatrix .venv/group-demo
 	$(BIN)/python -m separatrix --report spam.html
@@ -30,6 +30,9 @@ readme: .venv/separatrix .venv/group-test
 
 bench: .venv/separatrix .venv/group-bench .venv/adelie/installed
 	$(BIN)/python -m benchmarks $(WORKLOADS)
+
+bench-dask: .venv/separatrix .venv/group-bench-dask
+	$(BIN)/python -m benchmarks.cluster $(WORKLOADS)
 
 accuracy: .venv/separatrix .venv/group-accuracy
 	$(BIN)/python -m benchmarks.accuracy $(TABLES)

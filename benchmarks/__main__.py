@@ -1,34 +1,25 @@
-"""Time separatrix beside the peers that are installed, and update docs/performance.md."""
+"""Time separatrix beside its peers, and rewrite docs/performance.md and the README's table."""
 
-import argparse
+from functools import partial
+from pathlib import Path
 
-from benchmarks import page, scaling
-from benchmarks.speed import run_workload
+from benchmarks import page, run, scaling, small_calls, speed, speed_pages
 from benchmarks.workloads import WORKLOADS
 
+MEASURES = {
+    **{key: partial(speed.measure, workload) for key, workload in WORKLOADS.items()},
+    **{key: partial(scaling.measure, key) for key in scaling.LARGE_FITS},
+    "small-calls": small_calls.measure,
+}
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument(
-        "parts",
-        nargs="*",
-        default=["speed", "large", "small"],
-        help="speed, large or small, each of which rewrites its table; or the start of workloads' "
-        f"names, which are only printed: {', '.join(WORKLOADS)}",
-    )
-    for part in parser.parse_args().parts:
-        if part == "speed":
-            page.write_speed([outcome for key in WORKLOADS if (outcome := run_workload(key))])
-        elif part == "large":
-            page.write_table(part, scaling.large_fits())
-        elif part == "small":
-            page.write_table(part, scaling.small_calls())
-        elif keys := [key for key in WORKLOADS if key.startswith(part)]:
-            for key in keys:
-                run_workload(key)
-        else:
-            parser.error(f"no workload's name starts with {part!r}")
+
+def write(results: run.Results, root: Path) -> None:
+    manual = root / "docs" / "performance.md"
+    page.replace(manual, "machine", page.wrapped(run.measured_with(results)))
+    scaling.write(results, manual)
+    page.replace(manual, "small", page.table(results["small-calls"]["rows"]))
+    speed_pages.write(results, manual, root / "README.md")
 
 
 if __name__ == "__main__":
-    main()
+    run.main("benchmarks", MEASURES, write)

@@ -19,9 +19,9 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
 import separatrix as sx
-from benchmarks import page
+from benchmarks import machine, page
 
-PAGE = page.PAGE.with_name("auto-classifier.md")
+PAGE = page.ROOT / "docs" / "auto-classifier.md"
 N_FOLDS = 3
 PEER = "CatBoost"
 
@@ -122,9 +122,9 @@ def main() -> None:
     warnings.simplefilter("ignore", sx.UnseenLevelWarning)
     rows = run(names or list(TABLES))
     if not names:
-        page.write_table("accuracy", rows, PAGE)
-        measured = f"Measured on {page.processor()} with CatBoost {version('catboost')}."
-        page.replace("machine", measured, PAGE)
+        page.replace(PAGE, "accuracy", page.table(rows))
+        measured = f"Measured on {machine.processor()} with CatBoost {version('catboost')}."
+        page.replace(PAGE, "machine", measured)
 
 
 if __name__ == "__main__":

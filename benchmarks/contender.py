@@ -1,33 +1,21 @@
-"""One contender in a process of its own: ``python -m benchmarks.contender KEY NAME FOLDER``.
+"""One contender in a process of its own: ``python -m benchmarks.contender FOLDER fit|predict``.
 
 It prints "start" before each run and "seconds S" after it, and "error E" once, after the first.
-It repeats until it is stopped.
+It repeats until it is stopped. FOLDER holds the pickled contender and its data.
 """
 
+import pickle
 import sys
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.data import Split
-from benchmarks.workloads import WORKLOADS, InPython
-
-_WARM_UP_ROWS = 500
-
-
-def write_split(split: Split, folder: Path) -> None:
-    """As raw doubles, row by row, which R reads too."""
-    for name, values in split._asdict().items():
-        np.asarray(values, dtype=np.float64).tofile(folder / name)
-
-
-def read_split(folder: Path) -> Split:
-    X, y, X_test, y_test = (np.fromfile(folder / name) for name in Split._fields)
-    return Split(X.reshape(len(y), -1), y.astype(int), X_test.reshape(len(y_test), -1), y_test)
+_WARM_UP_ROWS = 200
 
 
 def timed(work: Callable[[], Any]) -> Any:
@@ -38,23 +26,26 @@ def timed(work: Callable[[], Any]) -> Any:
     return result
 
 
-def main(key: str, name: str, folder: str) -> None:
-    workload = WORKLOADS[key]
-    contender = workload.contenders[name]
-    assert isinstance(contender, InPython)
-    X, y, X_test, y_test = read_split(Path(folder))
+def main(folder: str, part: str) -> None:
+    build = pickle.loads(Path(folder, "contender").read_bytes())
+    with Path(folder, "split").open("rb") as file:
+        X, y, X_test, y_test = pickle.load(file)
     warnings.simplefilter("ignore")
-    sample = slice(None, None, max(1, len(y) // _WARM_UP_ROWS))
-    model = contender.build().fit(X[sample], y[sample])
-    if workload.times_prediction:
-        model.fit(X, y)
+    model = build()
+    if part == "predict":
+        model.fit(X, y).predict(X_test[:_WARM_UP_ROWS])
+    else:
+        # So few rows can leave a class out or a design singular. The imports are done by then.
+        sample = slice(None, None, max(5, len(y) // _WARM_UP_ROWS))
+        with suppress(Exception):
+            model.fit(X[sample], y[sample])
 
     def work() -> Any:
-        return model.predict(X_test) if workload.times_prediction else contender.build().fit(X, y)
+        return model.predict(X_test) if part == "predict" else build().fit(X, y)
 
     result = timed(work)
-    answers = result if workload.times_prediction else result.predict(X_test)
-    # Rounding turns glum's probabilities into labels.
+    answers = result if part == "predict" else result.predict(X_test)
+    # Rounding turns the probabilities of glum and YDF into labels.
     print("error", np.mean(np.round(answers) != y_test), flush=True)
     while True:
         timed(work)

@@ -1,72 +1,39 @@
-"""Writing results into a page of the manual, between its markers, and drawing the speed chart."""
+"""Writing results into a page, between its markers."""
 
-import platform
-import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
-import matplotlib
-from matplotlib.figure import Figure
+import numpy as np
 
-import separatrix as sx
-from benchmarks.scaling import Rows
-from benchmarks.speed import Outcome, installed_version
-from benchmarks.workloads import THREADS, WORKLOADS
-from separatrix._core.runtime import instruction_set
-
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+ROOT = Path(__file__).parent.parent
+Rows = list[list[str]]  # the first is the header
 
 
-def write_speed(outcomes: Sequence[Outcome]) -> None:
-    rows = [["Workload", "Seconds", "Fastest peer", "Its seconds", "Ratio", "Error", "Its error"]]
-    for outcome in outcomes:
-        ours, peer = outcome.ours, outcome.peer
-        times = [f"{ours.seconds:.3g}", outcome.peer_name, f"{peer.seconds:.3g}"]
-        errors = [f"{ours.error:.3f}", f"{peer.error:.3f}"]
-        rows.append([outcome.title, *times, f"**{outcome.ratio:.1f}**", *errors])
-    write_table("speed", rows)
-    replace("machine", _machine())
-    _draw(outcomes)
-
-
-def write_table(name: str, rows: Rows, page: Path = PAGE) -> None:
+def table(rows: Rows) -> str:
     header, *body = rows
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body)]
-    replace(name, "\n".join(lines), page)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
 
 
-def replace(name: str, text: str, page: Path = PAGE) -> None:
-    before, opening, rest = page.read_text().partition(f"<!-- {name} -->")
+def replace(page: Path, name: str, *paragraphs: str) -> None:
+    before, opening, rest = page.read_text(encoding="utf-8").partition(f"<!-- {name} -->")
     _, closing, after = rest.partition(f"<!-- /{name} -->")
-    page.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}")
+    if not closing:
+        raise ValueError(f"{page} lacks the markers <!-- {name} --> and <!-- /{name} -->.")
+    text = "\n\n".join(filter(None, paragraphs))
+    page.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}", encoding="utf-8")
 
 
-def processor() -> str:
-    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{(*names, platform.machine())[0]} ({instruction_set()})"
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, 110, break_on_hyphens=False)
 
 
-def _machine() -> str:
-    contenders = (each for workload in WORKLOADS.values() for each in workload.contenders.values())
-    versions = {installed_version(each) for each in contenders} - {f"separatrix {sx.__version__}"}
-    return (
-        f"Measured with separatrix {sx.__version__} on {processor()}, "
-        f"{THREADS} threads, Python {platform.python_version()}. "
-        f"Peers: {', '.join(sorted(filter(None, versions), key=str.lower))}."
-    )
+def rounded(value: float, digits: int = 3) -> str:
+    """To significant digits, without an exponent."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
-def _draw(outcomes: Sequence[Outcome]) -> None:
-    figure = Figure(figsize=(8, 0.28 * len(outcomes) + 0.8), layout="constrained")
-    ax = figure.subplots()
-    ratios = [outcome.ratio for outcome in outcomes]
-    colours = ["#0072b2" if ratio >= 1 else "#d55e00" for ratio in ratios]
-    bars = ax.barh([o.title for o in outcomes], [r - 1 for r in ratios], left=1, color=colours)
-    ax.bar_label(bars, [f"{o.ratio:.1f} ({o.peer_name})" for o in outcomes], padding=3, size=8)
-    ax.axvline(1, color="black", linewidth=0.8)
-    ax.set(xscale="log", xlabel="Times as fast as the fastest peer")
-    ax.set(xlim=(0.7 * min(1, *ratios), 4 * max(ratios)), ylim=(len(ratios) - 0.4, -0.6))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.spines[["top", "right"]].set_visible(False)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "separatrix"}):
-        figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None})
+def listed(opening: str, items: Iterable[str], separator: str = "; ") -> str:
+    """A sentence, or nothing if there are no items."""
+    text = separator.join(items)
+    return f"{opening} {text}." if text else ""

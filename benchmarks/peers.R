@@ -5,6 +5,7 @@ threads <- as.integer(arguments[2])
 setting <- as.numeric(arguments[-(1:5)])
 suppressMessages(library(arguments[4], character.only = TRUE))
 set.seed(1)
+takes_formula <- arguments[5] %in% c("tree", "additive", "net")
 
 numbers <- function(name) {
   path <- file.path(arguments[1], name)
@@ -14,11 +15,11 @@ part <- function(suffix) {
   y <- factor(numbers(paste0("y", suffix)))
   x <- matrix(numbers(paste0("X", suffix)), nrow = length(y), byrow = TRUE)
   colnames(x) <- make.names(seq_len(ncol(x)))
-  list(x = x, y = y, frame = data.frame(x, y))
+  list(x = x, y = y, frame = if (takes_formula) data.frame(x, y))
 }
 train <- part("")
 test <- part("_test")
-continuous <- apply(head(train$x, 1000), 2, function(column) length(unique(column)) > 10)
+continuous <- apply(head(train$x, 100), 2, function(column) length(unique(column)) > 10)
 smooth_terms <- sprintf(ifelse(continuous, "s(%s, bs = 'cr')", "%s"), colnames(train$x))
 
 # Each fits, and returns a function that labels the test rows.
@@ -40,7 +41,8 @@ methods <- list(
   },
   lasso = function() {
     doParallel::registerDoParallel(threads)
-    fit <- cv.glmnet(train$x, train$y, family = "binomial", nfolds = 10, parallel = TRUE)
+    family <- if (nlevels(train$y) > 2) "multinomial" else "binomial"
+    fit <- cv.glmnet(train$x, train$y, family = family, nfolds = setting[1], parallel = TRUE)
     function() predict(fit, test$x, s = "lambda.min", type = "class")
   },
   additive = function() {
@@ -49,7 +51,7 @@ methods <- list(
     function() as.integer(predict(fit, test$frame) > 0)
   },
   net = function() {
-    fit <- nnet(y ~ ., train$frame, size = 5, decay = 0.1, maxit = 1000, trace = FALSE)
+    fit <- nnet(y ~ ., train$frame, size = setting[1], decay = 0.1, maxit = setting[2], trace = FALSE)
     function() predict(fit, test$frame, type = "class")
   }
 )
