@@ -56,11 +56,11 @@ static void cross(const double *const left[LEFT], ptrdiff_t n_left,
             for (int j = 0; j < RIGHT; j++) dots[j][i] += left[i][at] * right[j][at];
 }
 
-static void add_strip(const sx_term *terms, ptrdiff_t count, ptrdiff_t first, double *score) {
+static void add_strip(const sx_score_term *terms, ptrdiff_t count, ptrdiff_t first, double *score) {
     for (ptrdiff_t at = first; at < first + SX_STRIP_ROWS; at += RUN * LANES) {
         sx_f64v sums[RUN];
         for (int v = 0; v < RUN; v++) sums[v] = sx_load_f64(score + at + v * LANES);
-        for (const sx_term *term = terms; term < terms + count; term++) {
+        for (const sx_score_term *term = terms; term < terms + count; term++) {
             if (term->beta == 0) continue;
             for (int v = 0; v < RUN; v++)
                 sums[v] += term->beta * sx_load_f64(term->values + at + v * LANES);
@@ -69,7 +69,7 @@ static void add_strip(const sx_term *terms, ptrdiff_t count, ptrdiff_t first, do
     }
 }
 
-static void dot_strip(const sx_term *terms, ptrdiff_t count, ptrdiff_t first, bool fetches,
+static void dot_strip(const sx_score_term *terms, ptrdiff_t count, ptrdiff_t first, bool fetches,
                       const double *residual, double *partial_sums) {
     for (ptrdiff_t at = first; at < first + SX_STRIP_ROWS; at += RUN * LANES) {
         sx_f64v held[RUN];

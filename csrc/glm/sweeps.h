@@ -15,7 +15,7 @@ enum { SX_STRIP_ROWS = 64 };
 typedef struct {
     const double *values;
     double beta;
-} sx_term;
+} sx_score_term;
 
 typedef struct {
     /* The sum of weight z^2. */
@@ -30,10 +30,10 @@ typedef struct {
                   const double *const right[SX_CROSS_RIGHT], ptrdiff_t n,
                   double dots[SX_CROSS_RIGHT][SX_CROSS_LEFT]);
     /* Adds the terms to `score`, in the strip of rows from `first`. */
-    void (*add_strip)(const sx_term *terms, ptrdiff_t count, ptrdiff_t first, double *score);
+    void (*add_strip)(const sx_score_term *terms, ptrdiff_t count, ptrdiff_t first, double *score);
     /* Adds each column's product with `residual` in that strip to the column's SX_PADDING partial
      * sums. Meanwhile it fetches the next strip, if `fetches`. */
-    void (*dot_strip)(const sx_term *terms, ptrdiff_t count, ptrdiff_t first, bool fetches,
+    void (*dot_strip)(const sx_score_term *terms, ptrdiff_t count, ptrdiff_t first, bool fetches,
                       const double *residual, double *partial_sums);
     /* The products of `other` with a group of columns of 16-bit integers, held as rows of n words:
      * 65536 times an even column plus the next. n is a multiple of SX_COARSE_ROWS. An even column's

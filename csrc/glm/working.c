@@ -109,7 +109,7 @@ static void list_terms(const sx_working *set) {
     for (ptrdiff_t k = 0, count = 0; k <= set->problem->n_scores; k++)
         for (set->term_starts[k] = count; v < end && v->score == k; v++)
             if (!v->column->rows)
-                set->terms[count++] = (sx_term){v->column->values, set->beta[v->id]};
+                set->terms[count++] = (sx_score_term){v->column->values, set->beta[v->id]};
 }
 
 /* Finishes the scores of a strip of rows, differentiates, and adds to the dense columns' gradients

@@ -31,7 +31,7 @@ typedef struct {
     ptrdiff_t size, capacity, n_entries;
     /* Its dense columns, with each score's from its start, and for each worker their partial sums.
      */
-    sx_term *terms;
+    sx_score_term *terms;
     ptrdiff_t *term_starts;
     double *partial_sums;
     /* The scores and derivatives of each row, laid out as in likelihood.h. */

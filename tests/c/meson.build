@@ -1,4 +1,4 @@
-foreach name : ['additive', 'boosting', 'elementary', 'explaining', 'glm', 'neural', 'rows', 'runtime', 'svm', 'tree']
+foreach name : ['additive', 'boosting', 'elementary', 'explaining', 'glm', 'neural', 'rows', 'runtime', 'shards', 'svm', 'tree']
   program = executable(
     name,
     ['harness.c', f'exercise_@name@.c'],
