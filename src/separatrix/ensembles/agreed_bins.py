@@ -14,7 +14,6 @@ from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Codes, Floats, Matrix
 from separatrix._core.nodes import MOST_BINS, Bins
 from separatrix._core.shards import cuts_between, rank_values
-from separatrix.ensembles.binning import Binned
 
 Bytes = NDArray[np.uint8]
 
@@ -40,7 +39,7 @@ class Coder(NamedTuple):
 
     def codes(self, X: Matrix) -> Bytes:
         """Return the bins by column and row."""
-        limits.check_cells("A binned partition", *X.shape, "Use more partitions.")
+        limits.check_cells("A binned partition", X.shape[0], X.shape[1], "Use more partitions.")
         codes = np.empty(X.shape[::-1], np.uint8)
         for j, column in enumerate(_columns(X)):
             if j in self.cuts:
@@ -52,12 +51,12 @@ class Coder(NamedTuple):
 
 def agree_on_bins(
     partitions: Partitions[Data], n_levels: Codes, class_factors: Floats, job: Job
-) -> tuple[Binned, Coder]:
+) -> tuple[list[Bins], Coder]:
     """Return the bins, as binned tables whose rows mean nothing, and the way to apply them."""
     sketches = partitions.total(_sketches, n_levels, class_factors, job=job, combine=_merged)
     height = max(len(sketch.values) for sketch in sketches) + 1
     column, weight = np.empty((height, 1)), np.empty(height)  # boosting reads only the bins
-    tables: Binned = []
+    tables: list[Bins] = []
     coder = Coder(np.zeros(len(sketches), np.int32), {}, {})
     for j, (values, weights, has_missing, is_category) in enumerate(sketches):
         # The tables need one height, so the rest of each is rows of no weight.

@@ -75,7 +75,7 @@ def _stop_early(
     layout = lay_out(job, bins, data.n_rows, len(folds))
     boosters = [GrowingBooster(job, layout, Rows.of(data, factors, f), plan) for f in folds]
     job.expect(len(folds) * most_rounds, "rounds")
-    sizes = [booster.held_out_weight for booster in boosters]
+    sizes = np.array([booster.held_out_weight for booster in boosters])
     risks = boost_patiently(lambda n: boost(boosters, n, job)[1], sizes, most_rounds, patience)
     return mean_over_folds(risks, sizes)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from separatrix._base.data.partitioned import PartitionedData
 from separatrix._base.data.resampling import Fold
@@ -76,7 +76,7 @@ class Rows:
 
     def start(self) -> Floats:
         """The scores of the best constant."""
-        totals = np.bincount(self.y, self.weight, len(self.class_factors))
+        totals = np.bincount(self.y, self.weight, len(self.class_factors)).astype(np.float64)
         return best_constant(totals, self.weight[self.weight > 0].min(), self.class_factors)
 
     def sample(self, share: float, rng: np.random.Generator) -> Floats:
@@ -166,7 +166,7 @@ def boost(boosters: Sequence[GrowingBooster], n_rounds: int, run: Run) -> tuple[
 
 
 def boost_patiently(
-    add: Callable[[int], Floats], sizes: ArrayLike, most_rounds: int, patience: int
+    add: Callable[[int], Floats], sizes: Floats, most_rounds: int, patience: int
 ) -> Floats:
     """Boost until `patience` rounds have not lowered the held-out loss of all folds together.
 

@@ -171,6 +171,9 @@ class _Cache:
 
 
 class Shard:
+    _state: _Progress | _Cache
+    _lock: threading.Lock
+
     def __init__(self, parts: Sequence[BinnedRows], job: Job, setup: Setup) -> None:
         arrays = zip(*parts, strict=True)
         joined: list[Any] = [None if a[0] is None else np.concatenate(a, axis=-1) for a in arrays]
@@ -194,7 +197,7 @@ class Shard:
 
     def __setstate__(self, state: tuple[BinnedRows, Setup, _Progress]) -> None:
         self._rows, self._setup = state[:2]
-        self._state: _Progress | _Cache = state[2]
+        self._state = state[2]
         self._lock = threading.Lock()
 
     def __sizeof__(self) -> int:
@@ -208,5 +211,5 @@ def _sides(rows: BinnedRows, held_out_fold: int | None) -> tuple[Floats | None, 
     """Return the training and the held-out weights."""
     if held_out_fold is None:
         return rows.weight, None
-    weight = 1.0 if rows.weight is None else rows.weight
+    weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
     return weight * (rows.folds != held_out_fold), weight * (rows.folds == held_out_fold)

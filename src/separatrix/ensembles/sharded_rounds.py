@@ -8,8 +8,8 @@ from separatrix._base.support.job import Job
 from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Codes, Floats
 from separatrix._core.boosting import CompiledBooster, Layout
+from separatrix._core.nodes import Bins
 from separatrix._core.shards import Lookahead
-from separatrix.ensembles.binning import Binned
 from separatrix.ensembles.booster import BoostedTrees
 from separatrix.ensembles.rounds import first_rounds
 from separatrix.ensembles.shard import Histograms, Request, Setup, Shard, Standing, Tree
@@ -20,7 +20,7 @@ _BYTES_PER_ANSWER = 2**24
 class ShardedBoosters:
     """A booster of all rows, and then one for each fold. All their trees share each pass."""
 
-    def __init__(self, shards: Partitions[Shard], setup: Setup, bins: Binned, job: Job) -> None:
+    def __init__(self, shards: Partitions[Shard], setup: Setup, bins: list[Bins], job: Job) -> None:
         self._shards, self._setup, self._job = shards, setup, job
         layout = Layout(job, bins, n_threads=1, tall=False)
         y = np.zeros(len(bins[0].codes(0)), np.int32)
@@ -69,6 +69,7 @@ class ShardedBoosters:
             if assumed == self._exponents:
                 break
         self._exponents = assumed
+        assert standing is not None
         return histograms, standing
 
     def _grow_trees(self) -> list[Lookahead]:

@@ -129,7 +129,7 @@ def _usable_folds(by_fold: Floats, n_tested: int, data: PartitionedData) -> list
         )
     folds = folds[:n_tested]
     n_having = np.count_nonzero(by_fold, axis=0)
-    is_tested = by_fold[folds].any(axis=0)
+    is_tested = by_fold[folds].sum(axis=0) > 0
     warn_of_untrained(data.classes[is_tested & (n_having == 1)])
     warn_of_untested(~is_tested, data)
     return folds

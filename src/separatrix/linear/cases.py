@@ -9,6 +9,7 @@ import numpy as np
 from separatrix._base.data.sources import is_sparse
 from separatrix._base.data.split_matrix import SplitMatrix
 from separatrix._base.data.training import Data
+from separatrix._base.numerics.far_cells import sample_step
 from separatrix._base.support.dask_partitions import DaskPartitions
 from separatrix._base.support.partitions import Partitions
 from separatrix._base.support.types import Array, Codes, Floats, Indices, Matrix
@@ -17,6 +18,9 @@ from separatrix._core.runtime import Run
 
 # A prime, so that rows which come in a cycle are still sampled evenly.
 SAMPLE_EVERY = 17
+# A task for one partition's sample would take longer to schedule than to run.
+_SAMPLES_PER_PART = 12
+_FEWEST_FEW_ROWS = 30  # rows of weight 0 may have left fewer
 
 
 class Cases(NamedTuple):
@@ -89,17 +93,21 @@ class Elsewhere:
     census: list[_Census]
     run: Run
     filled: Floats | None = None  # as in `Ranges`
+    few_rows: Floats | None = None  # which spare the search for far cells a pass
 
     @classmethod
     def surveyed(
-        cls, cases: Partitions[Cases], n_classes: int, run: Run
+        cls, cases: Partitions[Cases], n_classes: int, n_rows: int, run: Run
     ) -> tuple["Elsewhere", Ranges]:
-        found = cases.each(_survey, n_classes, job=run)
+        found = cases.each(_survey, n_classes, n_rows, job=run)
         rows = cls._counted(cases, [own and own[0] for own in found], run)
         low, high, means, filled = zip(*(own[1] for own in found if own), strict=True)
         ends = np.min(low, axis=0), np.max(high, axis=0)
         mean = np.clip(rows._weights / rows._weights.sum() @ np.array(means), *ends)
-        if filled[0] is not None:
+        if filled[0] is None:
+            few_rows = np.vstack([own[2] for own in found if own])
+            rows = replace(rows, few_rows=few_rows if len(few_rows) > _FEWEST_FEW_ROWS else None)
+        else:
             rows = replace(rows, filled=np.average(filled, 0, [own.n_rows for own in rows.census]))
         return rows, Ranges(*ends, mean, rows.filled)
 
@@ -125,7 +133,8 @@ class Elsewhere:
         """The very rows that a fit in memory samples. They stay on the workers."""
         starts = np.cumsum([0, *(own.n_rows for own in self.census)]).tolist()
         phases = {k: (-starts[k] % SAMPLE_EVERY,) for k in range(len(self.census))}
-        cases = _on_dask(self.cases).each_with(_sampled, phases).kept(None)
+        cases = _on_dask(self.cases).each_with(_sampled, phases)
+        cases = cases.merged(_stacked, _SAMPLES_PER_PART).kept(None)
         census = cases.each(_count, len(self.class_totals), job=self.run)
         return replace(self._counted(cases, census, self.run), filled=self.filled)
 
@@ -166,10 +175,26 @@ def _count(cases: Cases, run: Run, n_classes: int) -> _Census | None:
     return _Census(int(cases.origin[0]), len(weight), totals, float(weight.min()), offset)
 
 
-def _survey(cases: Cases, run: Run, n_classes: int) -> tuple[_Census, Ranges] | None:
-    census = _count(cases, run, n_classes)
-    return census and (census, Ranges.of(cases, run))
+def _survey(
+    cases: Cases, run: Run, n_classes: int, n_rows: int
+) -> tuple[_Census, Ranges, Matrix] | None:
+    if not (census := _count(cases, run, n_classes)):
+        return None
+    few = np.flatnonzero(cases.origin % sample_step(n_rows) == 0)
+    return census, Ranges.of(cases, run), None if is_sparse(cases.X) else cases.X[few]
 
 
 def _sampled(cases: Cases, run: Run, phase: int) -> Cases:
     return cases.take(np.arange(phase, len(cases.y), SAMPLE_EVERY))
+
+
+def _stacked(parts: list[Cases], run: Run) -> Cases:
+    tables, *by_row = zip(*parts, strict=True)
+    X: Matrix
+    if is_sparse(tables[0]):
+        from scipy.sparse import vstack
+
+        X = vstack(tables, format="csr")
+    else:
+        X = np.vstack([np.ascontiguousarray(table) for table in tables])
+    return Cases._make([X, *(None if own[0] is None else np.concatenate(own) for own in by_row)])

@@ -16,7 +16,8 @@ _SHARE_OF_RANGE = 1e-2
 def far_cells(data: Rows, problem: Problem, run: Run) -> FarCells:
     numeric = ~problem.design.is_indicator[problem.columns] & ~problem.constant
     columns = problem.design.source[problem.columns[numeric]]
-    return find_far_cells(data, columns, _SHARE_OF_RANGE / problem.scale[numeric], run)
+    sample = None if problem.elsewhere is None else problem.elsewhere.few_rows
+    return find_far_cells(data, columns, _SHARE_OF_RANGE / problem.scale[numeric], run, sample)
 
 
 def warn_of_far_cells(data: Rows, problem: Problem, run: Run) -> None:

@@ -18,7 +18,7 @@ from separatrix._core.runtime import Run
 from separatrix.evaluation.inputs import find_positive
 
 # For functions that return data of the kind that they were given.
-SomeRows = TypeVar("SomeRows", Data, PartitionedData)
+SomeRows = TypeVar("SomeRows", Data, PartitionedData, Data | PartitionedData)
 
 _MOST_COLUMNS_NAMED = 5
 

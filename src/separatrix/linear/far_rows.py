@@ -6,7 +6,7 @@ from separatrix._base.data.partitioned import Rows
 from separatrix._base.numerics.design import Design
 from separatrix._base.numerics.far_cells import FarCells, rows_with_far_cells
 from separatrix._base.support.partitions import Partitions
-from separatrix._base.support.types import Floats, Indices
+from separatrix._base.support.types import Array, Floats
 from separatrix._core.runtime import Run
 from separatrix.linear.cases import Cases
 from separatrix.linear.problem import Problem, by_class
@@ -30,7 +30,7 @@ class FarRows:
         cases = self._cases.mapped(_near, self._far, job=run)
         class_totals, *of_levels = cases.total(_totals, self._problem.n_classes, design, job=run)
         if all(totals.all() for totals in (class_totals, *of_levels)):
-            return Problem.of_cases(design, cases, class_totals, run)
+            return Problem.of_cases(design, cases, class_totals, self._problem.n_rows, run)
         return None
 
     def are_certain(self, coef: Floats, intercept: Floats) -> bool:
@@ -43,7 +43,7 @@ def _near(cases: Cases, run: Run, far: FarCells) -> Cases:
 
 
 def _totals(cases: Cases, run: Run, n_classes: int, design: Design) -> tuple[Floats, ...]:
-    def totals(codes: Indices, size: int) -> Floats:
+    def totals(codes: Array, size: int) -> Floats:
         return np.bincount(codes.astype(np.intp), cases.weight, size).astype(np.float64)
 
     of_levels = (totals(cases.X[:, j], len(shares)) for j, shares in design.shares.items())

@@ -24,7 +24,7 @@ def fit_intercept(y: Array, weight: Floats, offset: Floats) -> tuple[float, floa
 def deviance_of_offset(problem: Problem) -> float:
     run = Run(1) if problem.elsewhere is None else problem.elsewhere.run
     rows = problem.partitions(run).mapped(_rows, job=run)
-    return _fit(rows.kept(24 * problem.n_rows), run)[1]
+    return _fit(rows.kept(None), run)[1]
 
 
 def _fit(rows: Partitions[_Rows], run: Run) -> tuple[float, float]:

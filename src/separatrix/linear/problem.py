@@ -60,25 +60,38 @@ class Problem:
     @classmethod
     def of(cls, data: Rows, run: Run, references: dict[int, int] | None = None) -> Self:
         cases = data.partitions.mapped(Cases.of, job=run)
-        return cls.of_cases(learn_design(data, references), cases, data.class_totals, run)
+        return cls.of_cases(
+            learn_design(data, references), cases, data.class_totals, data.n_rows, run
+        )
 
     @classmethod
     def of_cases(
-        cls, design: Design, cases: Partitions[Cases], class_totals: Floats, run: Run
+        cls, design: Design, cases: Partitions[Cases], class_totals: Floats, n_rows: int, run: Run
     ) -> Self:
         if cases.is_local:
             here = cases.total(as_it_is, job=run)
             elsewhere, ranges = None, Ranges.of(here, run)
         else:
-            elsewhere, ranges = Elsewhere.surveyed(cases, len(class_totals), run)
+            elsewhere, ranges = Elsewhere.surveyed(cases, len(class_totals), n_rows, run)
             here = Cases.blank(ranges)
         full = None if ranges.filled is None else ranges.filled > FULL_SHARE
         blocks = Blocks.of(design, here.X, full)
         centre, scale, constant = _units(blocks, design, ranges)
         blocks.scale_sparse(scale)
-        columns = design, centre, scale, constant, design.means(ranges.mean)
-        rows = blocks, here.y, here.weight, class_totals
-        return cls(*rows, *columns, here.offset, here.groups, elsewhere)
+        return cls(
+            blocks=blocks,
+            y=here.y,
+            weight=here.weight,
+            class_totals=class_totals,
+            design=design,
+            centre=centre,
+            scale=scale,
+            constant=constant,
+            means=design.means(ranges.mean),
+            offset=here.offset,
+            groups=here.groups,
+            elsewhere=elsewhere,
+        )
 
     def total(
         self,

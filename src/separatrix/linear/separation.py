@@ -58,7 +58,9 @@ def separating_columns(
     else:
         direction = step * (moves.high >= _LONG_MOVE)
     sizes = np.abs(direction[:, :-1]).max(axis=0)
-    return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 1e-4 * sizes.max())]
+    shares = sizes / (sizes.max() or 1)
+    named = np.flatnonzero(shares > 1e-4)
+    return named[np.argsort(-shares[named].round(6), kind="stable")]  # noise must not break ties
 
 
 def warn_of_separation(terms: list[str]) -> None:
@@ -134,11 +136,13 @@ def _search(problem: Problem, beta: Floats, free: Mask, run: Run) -> Floats:
     """
     from scipy.optimize import linprog
 
-    gain, size = problem.total(_gain, run=run), np.count_nonzero(free)
+    gain, size = problem.total(_gain, run=run), int(np.count_nonzero(free))
 
     def worst(direction: Floats, below: float, taken: Indices) -> _Constraints:
         wanted = direction, below, taken, free, 3 * size
-        return problem.total(_worst, *wanted, run=run, combine=partial(_worst_of_both, 3 * size))
+        combine = partial(_worst_of_both, 3 * size)
+        found: _Constraints = problem.total(_worst, *wanted, run=run, combine=combine)
+        return found
 
     direction, taken, normals = np.zeros(free.shape), np.empty(0, np.intp), np.empty((0, size))
     batch = worst(beta, np.inf, taken)

@@ -37,6 +37,10 @@ class SplitMatrix:
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __sizeof__(self) -> int:
+        """Dask asks, to know when to spill."""
+        return sum(part.nbytes for part in self.parts)
+
     def __getitem__(self, key: Any) -> Any:
         """Take ``[rows]`` or ``[rows, columns]``; two arrays pick a block, as ``np.ix_`` does."""
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))

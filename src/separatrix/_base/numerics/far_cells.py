@@ -31,7 +31,7 @@ FarCells: TypeAlias = dict[int, tuple[float, float]]
 class _Octaves(NamedTuple):
     """Of each column's half distances above 0, by their power of two. No gap lies within one."""
 
-    count: Indices
+    n_cells: Indices
     low: Floats
     high: Floats
 
@@ -44,12 +44,16 @@ class _Sighting(NamedTuple):
     high: float
 
 
+def sample_step(n_rows: int) -> int:
+    return math.ceil(n_rows / _SAMPLE_ROWS)
+
+
 def usual_values(X: Matrix, columns: Indices) -> tuple[Floats, Floats]:
     """Return for each column a central value, and the usual distance of other values from it.
 
     Both come from a sample, and resist outliers. The distance is 0 if the sample is constant.
     """
-    sample = np.sort(X[:: math.ceil(len(X) / _SAMPLE_ROWS)][:, columns], axis=0)
+    sample = np.sort(X[:: sample_step(len(X))][:, columns], axis=0)
     centre = sample[len(sample) // 2]
     halves = np.sort(np.abs(sample / 2 - centre / 2), axis=0)  # a whole distance could overflow
     middle = len(halves) - 1 - np.count_nonzero(halves, axis=0) // 2
@@ -65,7 +69,7 @@ def sample_rows(part: Data, run: Run, n_rows: int) -> Floats:
     X = part.X
     if is_sparse(X):
         return np.asarray(np.abs(X.data[:: max(1, X.nnz // _SAMPLE_ROWS)]))
-    step = math.ceil(n_rows / _SAMPLE_ROWS)
+    step = sample_step(n_rows)
     start = 0 if part.earlier is None else -int(part.earlier.sum()) % step
     return np.array(X[start::step], np.float64)
 
@@ -153,14 +157,14 @@ def _count_octaves(part: Data, run: Run, centres: dict[int, float]) -> dict[int,
 
 def _merged_octaves(first: dict[int, _Octaves], second: dict[int, _Octaves]) -> dict[int, _Octaves]:
     return {
-        j: _Octaves(a.count + b.count, np.minimum(a.low, b.low), np.maximum(a.high, b.high))
+        j: _Octaves(a.n_cells + b.n_cells, np.minimum(a.low, b.low), np.maximum(a.high, b.high))
         for (j, a), b in zip(first.items(), second.values(), strict=True)
     }
 
 
 def _last_gap(octaves: _Octaves, n_rows: int) -> float | None:
     """A column of one common value and a few equal others has no gap, whatever its units."""
-    count, low, high = (own[octaves.count > 0] for own in octaves)
+    count, low, high = (own[octaves.n_cells > 0] for own in octaves)
     if not len(gaps := np.flatnonzero(low[1:] / _GAP > high[:-1])):
         return None
     # Rounding can leave specks beside a common value, and above them a gap that means nothing.

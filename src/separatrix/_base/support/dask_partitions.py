@@ -192,6 +192,16 @@ class DaskPartitions(Partitions[Part]):
         graph = dict(zip(tasks, held, strict=True))
         return DaskPartitions(graph, [_Recipe(key) for key in tasks], self._scheduler)
 
+    def merged(self, function: Callable[..., Result], most: int) -> "DaskPartitions[Result]":
+        """Return ``function(parts, job)`` of each run of up to `most` neighbours, in order."""
+        tasks, name = self._tasks(function), _task_name("merge")
+        keys, n_runs = list(tasks), -(-len(self) // most)
+        for k in range(n_runs):
+            run = keys[k * len(keys) // n_runs : (k + 1) * len(keys) // n_runs]
+            tasks[name, k] = (partial(_made_of_several, ()), *run)
+        recipes = [_Recipe((name, k), ((function, ()),)) for k in range(n_runs)]
+        return DaskPartitions({**self._graph, **tasks}, recipes, self._scheduler)
+
     def joined(
         self, function: Callable[..., Result], n_bytes: Sequence[int], *arguments: Any
     ) -> "DaskPartitions[Result]":

@@ -93,7 +93,8 @@ def pose(
     else:
         data = data.remade(terms.mapped(_table, job=run), formula.schema, run)
     design = replace(learn_design(data), labels=formula.labels)
-    return data, Problem.of_cases(design, terms.mapped(_cases, job=run), data.class_totals, run)
+    cases = terms.mapped(_cases, job=run)
+    return data, Problem.of_cases(design, cases, data.class_totals, data.n_rows, run)
 
 
 def _evaluated(part: Data, run: Run, formula: Formula) -> tuple[Data, Floats | None]:

@@ -50,7 +50,7 @@ class Training:
     def column(self, expression: Expression, term: str) -> "Column":
         """It is kept apart from the table, so that its many passes need not read that again."""
         values = self.partitions.mapped(_evaluate, expression, term, job=self.run)
-        return Column(values.kept(16 * self.n_rows), self)
+        return Column(values.kept(None), self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,8 @@ class Column:
     def tally(self, most: int) -> Values:
         """Return the distinct values with their weights. Past `most`, some may be left out."""
         combine = partial(_merged_tallies, most)
-        return self.values.total(_tally, job=self.training.run, combine=combine)
+        found: Values = self.values.total(_tally, job=self.training.run, combine=combine)
+        return found
 
     def quantiles(self, shares: Floats) -> Floats:
         """By R's default rule, with each row repeated as its weight says.
@@ -97,7 +98,7 @@ class Column:
     def distinct_quantiles(self, count: int) -> Floats:
         """Return evenly spaced quantiles of the distinct values, which must be two or more."""
         run, n_rows = self.training.run, self.training.n_rows
-        distinct = self.values.mapped(_distinct, job=run).kept(8 * n_rows)
+        distinct = self.values.mapped(_distinct, job=run).kept(None)
         edges = np.array([-np.inf, np.inf])
         if not distinct.is_local and n_rows > _DISTINCT_PER_PASS:
             # Between neighbouring marks, a partition has at most `step` values.

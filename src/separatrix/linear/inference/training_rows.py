@@ -47,8 +47,13 @@ def read_partitions_again(
     _check_classes(np.sort(positions), data.classes, model)
     partitions = data.partitions.then(_as_fitted, model, classes, positions).kept(data.n_bytes)
     order = np.argsort(positions)
-    totals = {"class_totals": data.class_totals[order], "class_counts": data.class_counts[order]}
-    return replace(data.remade(partitions, schema, job), classes=classes, complete=True, **totals)
+    return replace(
+        data.remade(partitions, schema, job),
+        classes=classes,
+        class_totals=data.class_totals[order],
+        class_counts=data.class_counts[order],
+        complete=True,
+    )
 
 
 def other_rows(found: str) -> ValueError:
