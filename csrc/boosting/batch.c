@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { AHEAD = 32 };
-
 sx_batch *sx_new_batch(sx_arena *arena, ptrdiff_t n_channels, ptrdiff_t channel_stride) {
     sx_batch *batch = sx_take(arena, 1, sizeof *batch + (size_t)n_channels * sizeof batch->sums[0]);
     if (batch) batch->n_channels = n_channels, batch->channel_stride = channel_stride;
@@ -24,22 +22,12 @@ void sx_read_ahead(sx_row_reader *reader, sx_batch *batch) {
     }
 }
 
-static sx_sums load_gradients(const sx_targets *given, const sx_batch *batch,
-                              sx_sums *restrict loaded) {
-    const sx_targets targets = *given;
-    sx_sums total = {0, 0};
-    for (ptrdiff_t i = 0, n = batch->n_rows; i < n; i++) {
-        __builtin_prefetch(targets.residuals + batch->rows[i + AHEAD < n ? i + AHEAD : i]);
-        loaded[i] = sx_row_sums(&targets, batch->rows[i]);
-        total = sx_plus(total, loaded[i]);
-    }
-    return total;
-}
-
 static sx_sums load_weights(const sx_targets *targets, const sx_batch *batch, sx_sums *loaded) {
     sx_sums total = {0, 0};
     for (ptrdiff_t i = 0; i < batch->n_rows; i++) {
-        loaded[i] = (sx_sums){0, sx_row_weight(targets, batch->rows[i])};
+        double weight =
+            targets->weight_scale * (targets->weight ? targets->weight[batch->rows[i]] : 1);
+        loaded[i] = (sx_sums){0, SX_NEAREST_WHOLE(weight > 1 ? weight : 1)};
         total = sx_plus(total, loaded[i]);
     }
     return total;
@@ -50,8 +38,8 @@ void sx_load_batch(sx_row_reader *reader, const sx_targets *targets, sx_batch *b
     batch->n_rows = batch->n_next;
     memcpy(batch->rows, batch->next_rows, (size_t)batch->n_rows * sizeof *batch->rows);
     sx_read_ahead(reader, batch);
-    for (ptrdiff_t c = 0; c < batch->n_channels; c++) {
-        sx_sums total = (c == 0 ? load_gradients : load_weights)(targets, batch, batch->sums[c]);
-        totals[c] = sx_plus(totals[c], total);
-    }
+    sx_gradients source = {targets->loss, targets->residuals, targets->weight, targets->scale};
+    totals[0] = sx_plus(totals[0], reader->kernels->load_gradients(source, batch));
+    if (batch->n_channels > 1)
+        totals[1] = sx_plus(totals[1], load_weights(targets, batch, batch->sums[1]));
 }

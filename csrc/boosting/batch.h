@@ -5,6 +5,7 @@
 
 /* Start with `n_read` 0. */
 typedef struct {
+    const sx_histogram_kernels *kernels;
     const sx_partition *rows;
     ptrdiff_t node, block, last_block;
     ptrdiff_t n_read; /* in `block` */

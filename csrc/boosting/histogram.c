@@ -9,21 +9,39 @@
 typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* Rows of a deep node lie far apart, so they are fetched this many turns early. */
-enum { AHEAD = 24, ROWS_PER_FETCH = 4 };
+enum { AHEAD = 24, ROWS_PER_FETCH = 4, FEW_STRIPS = 3 };
 
-static void gather(const sx_panel *panel, sx_batch *batch) {
+SX_INLINE void gather_strips(const sx_panel *panel, const int n_strips, sx_batch *batch) {
     const uint8_t *bins = panel->bytes;
-    ptrdiff_t n = batch->n_rows, stride = panel->stride, n_columns = panel->n_columns;
+    const ptrdiff_t n = batch->n_rows, stride = panel->stride, n_columns = panel->n_columns;
     for (ptrdiff_t i = 0; i < n; i++) {
-        const uint8_t *later = bins + batch->rows[i + AHEAD < n ? i + AHEAD : i] * stride;
-        __builtin_prefetch(later);
-        __builtin_prefetch(later + n_columns - 1);
+        if (n_strips > FEW_STRIPS) { /* otherwise the processor itself looks far enough ahead */
+            const uint8_t *later = bins + batch->rows[i + AHEAD < n ? i + AHEAD : i] * stride;
+            __builtin_prefetch(later);
+            __builtin_prefetch(later + n_columns - 1);
+        }
         const uint8_t *row = bins + batch->rows[i] * stride;
 #pragma GCC unroll 8
-        for (ptrdiff_t s = 0; s < SX_PANEL_COLUMNS / SX_STRIP_COLUMNS; s++) {
-            if (s * SX_STRIP_COLUMNS >= n_columns) break;
+        for (int s = 0; s < n_strips; s++) {
+            if (n_strips > FEW_STRIPS && s * SX_STRIP_COLUMNS >= n_columns) break;
             memcpy(batch->strips[s][i], row + s * SX_STRIP_COLUMNS, SX_STRIP_COLUMNS);
         }
+    }
+}
+
+static void gather(const sx_panel *panel, sx_batch *batch) {
+    switch (sx_blocks(panel->n_columns, SX_STRIP_COLUMNS)) {
+    case 1:
+        gather_strips(panel, 1, batch);
+        break;
+    case 2:
+        gather_strips(panel, 2, batch);
+        break;
+    case 3:
+        gather_strips(panel, 3, batch);
+        break;
+    default:
+        gather_strips(panel, SX_PANEL_COLUMNS / SX_STRIP_COLUMNS, batch);
     }
 }
 
@@ -108,6 +126,39 @@ SX_INLINE by_run sum_runs(const sx_sums *slots, ptrdiff_t n) {
     return sums;
 }
 
+/* The ratios are those of sx_hessian_ratio. A bin that has rows must not look empty, so no Hessian
+ * is below 1. */
+SX_INLINE void round_gradients(sx_gradients source, sx_f64v residuals, sx_f64v weights,
+                               sx_sums *loaded) {
+    sx_f64v gradients = residuals * source.scale * weights;
+    sx_f64v ratios = source.loss == SX_LOG_LOSS ? 1 - sx_abs_f64(residuals) : sx_splat_f64(0.5);
+    sx_f64v hessians = sx_abs_f64(gradients) * sx_max_f64(ratios, sx_splat_f64(0.25));
+    gradients = SX_NEAREST_WHOLE(gradients);
+    hessians = SX_NEAREST_WHOLE(sx_max_f64(hessians, sx_splat_f64(1)));
+    for (int lane = 0; lane < SX_F64_LANES; lane++)
+        loaded[lane] = (sx_sums){gradients[lane], hessians[lane]};
+}
+
+static sx_sums load_gradients(sx_gradients source, sx_batch *batch) {
+    const ptrdiff_t n = batch->n_rows, padded = sx_round_up(n, SX_BIN_RUNS);
+    uint32_t *rows = batch->rows;
+    sx_sums *loaded = batch->sums[0];
+    for (ptrdiff_t i = n; i < padded; i++) rows[i] = 0;
+    for (ptrdiff_t i = 0; i < padded; i += SX_F64_LANES) {
+        sx_f64v residuals = {0}, weights = sx_splat_f64(1);
+        for (int lane = 0; lane < SX_F64_LANES; lane++)
+            residuals[lane] = source.residuals[rows[i + lane]];
+        for (int lane = 0; source.weight && lane < SX_F64_LANES; lane++)
+            weights[lane] = source.weight[rows[i + lane]];
+        round_gradients(source, residuals, weights, loaded + i);
+    }
+    for (ptrdiff_t i = n; i < padded; i++) loaded[i] = (sx_sums){0, 0};
+    by_run sums = sum_runs(loaded, padded);
+    pair total = {0, 0};
+    for (int run = 0; run < SX_BIN_RUNS; run++) total += sums.pairs[run];
+    return (sx_sums){total[0], total[1]};
+}
+
 static void complete(sx_sums *slots, ptrdiff_t n, ptrdiff_t implied, sx_sums total) {
     by_run sums = sum_runs(slots, n);
     pair rest = {total.gradient, total.hessian};
@@ -169,5 +220,5 @@ static double best_score(const sx_sums *slots, ptrdiff_t n, sx_sums extra, sx_su
 }
 
 const sx_histogram_kernels SX_AT_LEVEL(sx_histogram_kernels) = {
-    gather, add_strip, add_lists, complete, combine, best_score,
+    load_gradients, gather, add_strip, add_lists, complete, combine, best_score,
 };

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/cpu.h"
+#include "boosting/residuals.h"
 
 enum {
     /* A column's bins, padded with empty ones, are cut into this many equal runs, and its slots
@@ -24,6 +24,17 @@ enum {
 typedef struct {
     double gradient, hessian;
 } sx_sums;
+
+/* For sizes up to 2^51, of doubles and of vectors. */
+#define SX_NEAREST_WHOLE(x) ((x) + 0x1.8p52 - 0x1.8p52)
+
+/* A row's gradient is its residual times its weight and `scale`. */
+typedef struct {
+    sx_loss loss;
+    const double *residuals;
+    const double *weight; /* NULL if all are 1 */
+    double scale;
+} sx_gradients;
 
 /* A few columns, row by row, as slots counted from each column's first. A strip's worth of bytes
  * can be read from any cell. */
@@ -82,6 +93,8 @@ static inline sx_sums sx_minus(sx_sums a, sx_sums b) {
      ((left) * (right_hessian) - (right) * (left_hessian)))
 
 typedef struct {
+    /* Sets the sums of the batch's first channel, and returns their total. */
+    sx_sums (*load_gradients)(sx_gradients source, sx_batch *batch);
     /* Copies the batch's rows of the panel to its strips. */
     void (*gather)(const sx_panel *panel, sx_batch *batch);
     /* Column j of the strip has the slots from first_slots[j] - first_slots[0]. The errand loses

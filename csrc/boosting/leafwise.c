@@ -131,7 +131,8 @@ static sx_status split_leaf(const growth *job, sx_bin_node *parent) {
     if (parent->search.histogram)
         sx_find_cut(tree->searcher, &job->targets->rules, &parent->search);
     else
-        sx_recount_cut(tree->searcher, job->targets, parent - tree->nodes, bins, &parent->search);
+        sx_recount_cut(job->run, tree->searcher, job->targets, parent - tree->nodes, bins,
+                       &parent->search);
     parent->left = tree->n_nodes;
     sx_node_search *left = add_node(job, parent->depth + 1);
     sx_set_children(&job->targets->rules, &parent->search, left, add_node(job, parent->depth + 1));

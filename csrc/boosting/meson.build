@@ -17,4 +17,4 @@ core_sources += files(
   'sparse_bins.c',
 )
 simd_sources += files('residuals.c', 'tile.c')
-exact_simd_sources += files('histogram.c')
+exact_simd_sources += files('division.c', 'histogram.c')

@@ -64,7 +64,7 @@ sx_searcher *sx_new_searcher(sx_arena *arena, const sx_histogram_layout *layout,
     workspace *spaces = SX_TAKE_ZEROED(arena, workspace, n_spaces);
     if (arena->failed) return NULL;
     *searcher = (sx_searcher){layout, rows, n_channels, n_slots, spaces, n_spaces, {0}, NULL, {0}};
-    if (layout->rare) searcher->rare = sx_new_rare_searcher(arena, layout->rare, rows);
+    if (layout->rare) searcher->rare = sx_new_rare_searcher(arena, layout->rare, rows, n_channels);
     for (int side = 0; side < 2; side++) {
         searcher->scores[side] = SX_TAKE(arena, double, layout->n_columns);
         if (layout->rare) searcher->is_drawn[side] = SX_TAKE(arena, bool, layout->rare->n_columns);
@@ -165,7 +165,8 @@ static void add_group(const search *job, const sx_column_group *group, pass *at)
 static sx_status add_rows(const search *job, range blocks, pass at) {
     const sx_histogram_layout *layout = job->searcher->layout;
     sx_batch *batch = at.space->batch;
-    sx_row_reader reader = {job->searcher->rows, job->node, blocks.first, blocks.last, 0};
+    sx_row_reader reader = {job->kernels, job->searcher->rows, job->node,
+                            blocks.first, blocks.last,         0};
     bool is_whole = at.clears;
     sx_read_ahead(&reader, batch);
     do {
@@ -314,15 +315,16 @@ void sx_find_cut(const sx_searcher *searcher, const sx_split_rules *rules, sx_no
     sx_choose_cut(&sums, node->least_score, &node->cut);
 }
 
-void sx_recount_cut(const sx_searcher *searcher, const sx_targets *targets, ptrdiff_t node,
-                    const uint8_t *bins, sx_node_search *found) {
+void sx_recount_cut(const sx_run *run, const sx_searcher *searcher, const sx_targets *targets,
+                    ptrdiff_t node, const uint8_t *bins, sx_node_search *found) {
     sx_lone_histogram room;
     sx_column_sums sums =
         sx_empty_column((sx_column_sums){&targets->rules, found->column, NULL, found->totals,
                                          found->bounds, found->seed},
                         &room);
     sx_batch *batch = searcher->spaces->batch;
-    sx_row_reader reader = {searcher->rows, node, 0, searcher->rows->n_blocks, 0};
+    sx_row_reader reader = {
+        sx_histogram_kernels_at(run->level), searcher->rows, node, 0, searcher->rows->n_blocks, 0};
     sx_sums totals[SX_MOST_CHANNELS] = {0};
     for (sx_read_ahead(&reader, batch); batch->n_next > 0;) {
         sx_load_batch(&reader, targets, batch, totals);

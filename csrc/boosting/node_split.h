@@ -42,7 +42,7 @@ void sx_search_histogram(const sx_run *run, sx_searcher *searcher, const sx_targ
 void sx_find_cut(const sx_searcher *searcher, const sx_split_rules *rules, sx_node_search *node);
 
 /* The same for a node without one. `bins` are those of its chosen column, by row. */
-void sx_recount_cut(const sx_searcher *searcher, const sx_targets *targets, ptrdiff_t node,
-                    const uint8_t *bins, sx_node_search *found);
+void sx_recount_cut(const sx_run *run, const sx_searcher *searcher, const sx_targets *targets,
+                    ptrdiff_t node, const uint8_t *bins, sx_node_search *found);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "boosting/division.h"
 #include "runtime/random.h"
 
 enum { ROWS_PER_TASK = 8192 };
@@ -94,21 +95,15 @@ typedef struct {
     sx_partition *rows;
     ptrdiff_t node, left;
     const uint8_t *bins, *goes_left;
+    const sx_division_kernels *kernels;
 } row_split;
 
-/* Stable, and free of branches that depend on the data. Returns where the right side begins. */
+/* Returns where the right side begins. */
 static uint16_t split_span(const row_split *plan, ptrdiff_t block, sx_span span) {
-    ptrdiff_t first_row = block * SX_BLOCK_ROWS, n_left = span.first, n_right = 0;
-    uint16_t *order = plan->rows->order + first_row, right[SX_BLOCK_ROWS];
-    const uint8_t *bins = plan->bins + first_row, *goes_left = plan->goes_left;
-    for (ptrdiff_t i = span.first; i < span.last; i++) {
-        uint16_t row = order[i];
-        ptrdiff_t is_left = goes_left[bins[row]];
-        order[n_left] = right[n_right] = row;
-        n_left += is_left, n_right += 1 - is_left;
-    }
-    memcpy(order + n_left, right, (size_t)n_right * sizeof *order);
-    return (uint16_t)n_left;
+    const ptrdiff_t first = block * SX_BLOCK_ROWS;
+    return (uint16_t)(span.first + plan->kernels->divide(plan->rows->order + first + span.first,
+                                                         sx_span_length(span), plan->bins + first,
+                                                         plan->goes_left));
 }
 
 static void split_block(void *data, ptrdiff_t block) {
@@ -124,7 +119,7 @@ static void split_block(void *data, ptrdiff_t block) {
 
 sx_status sx_split_rows(sx_run *run, sx_partition *rows, ptrdiff_t node, ptrdiff_t left,
                         const uint8_t *bins, const uint8_t *goes_left) {
-    row_split plan = {rows, node, left, bins, goes_left};
+    row_split plan = {rows, node, left, bins, goes_left, sx_division_kernels_at(run->level)};
     /* However few the rows, each block's bins must be fetched. */
     ptrdiff_t work = sx_count_sampled(rows, node) + rows->n_rows / 16;
     return sx_visit_blocks(run, rows->n_blocks, work, split_block, &plan);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "boosting/batch.h"
+
 enum { CHUNK_BANDS = 1024, ROWS_PER_POLL = 4096, AHEAD = 8, CHAINED = 127 };
 
 /* Of a row or a band. All are whole numbers, so subtraction is exact. Q is rounded up, and is never
@@ -27,6 +29,7 @@ typedef struct {
 struct sx_rare_searcher {
     const sx_rare_columns *rare;
     const sx_partition *rows;
+    sx_batch *batch;
     moments *by_row;
     int32_t *labels;   /* by row; -1 unless it is sampled */
     uint32_t *counted; /* the rows of the node being counted */
@@ -54,11 +57,12 @@ static marked_bands bands_of(const sx_rare_columns *rare, const sx_band_share *s
 }
 
 sx_rare_searcher *sx_new_rare_searcher(sx_arena *arena, const sx_rare_columns *rare,
-                                       const sx_partition *rows) {
+                                       const sx_partition *rows, ptrdiff_t n_channels) {
     sx_rare_searcher *searcher = SX_TAKE(arena, sx_rare_searcher, 1);
     if (arena->failed) return NULL;
     *searcher = (sx_rare_searcher){.rare = rare,
                                    .rows = rows,
+                                   .batch = sx_new_batch(arena, n_channels, 0),
                                    .by_row = SX_TAKE(arena, moments, rare->n_rows),
                                    .labels = SX_TAKE(arena, int32_t, rare->n_rows),
                                    .counted = SX_TAKE(arena, uint32_t, rare->n_rows)};
@@ -258,35 +262,35 @@ static sx_status search_share(void *data, ptrdiff_t index, int worker) {
     return SX_OK;
 }
 
-static void label_rows(sx_rare_searcher *searcher, ptrdiff_t node) {
-    const sx_partition *rows = searcher->rows;
-    if (node == 0) memset(searcher->labels, -1, (size_t)rows->n_rows * sizeof *searcher->labels);
-    ptrdiff_t n = 0;
-    for (ptrdiff_t block = 0; block < rows->n_blocks; block++) {
-        sx_span span = sx_part_of(rows, node, block)->spans[SX_SAMPLED];
-        for (ptrdiff_t i = span.first, first = block * SX_BLOCK_ROWS; i < span.last; i++) {
-            ptrdiff_t row = first + rows->order[first + i];
-            searcher->counted[n++] = (uint32_t)row, searcher->labels[row] = (int32_t)node;
-        }
-    }
-    searcher->n_counted = n;
+static moments moments_of(const sx_batch *batch, ptrdiff_t i) {
+    sx_sums sums = batch->sums[0][i];
+    double squares = (double)(int64_t)(sums.gradient * sums.gradient / sums.hessian) + 1;
+    return (moments){sums.gradient, sums.hessian, squares > sums.hessian ? squares : sums.hessian,
+                     batch->n_channels > 1 ? batch->sums[1][i].hessian : 0};
 }
 
-static void load_rows(sx_rare_searcher *searcher, const sx_targets *targets) {
-    for (ptrdiff_t i = 0; i < searcher->n_counted; i++) {
-        uint32_t row = searcher->counted[i];
-        sx_sums sums = sx_row_sums(targets, row);
-        double squares = (double)(int64_t)(sums.gradient * sums.gradient / sums.hessian) + 1;
-        searcher->by_row[row] =
-            (moments){sums.gradient, sums.hessian, squares > sums.hessian ? squares : sums.hessian,
-                      sx_row_weight(targets, row)};
+/* The root also sets the rows' moments, which serve the whole tree. */
+static void label_rows(const sx_run *run, sx_rare_searcher *searcher, const sx_targets *targets,
+                       ptrdiff_t node) {
+    const sx_partition *rows = searcher->rows;
+    sx_batch *batch = searcher->batch;
+    sx_row_reader reader = {sx_histogram_kernels_at(run->level), rows, node, 0, rows->n_blocks, 0};
+    sx_sums totals[SX_MOST_CHANNELS] = {0};
+    if (node == 0) memset(searcher->labels, -1, (size_t)rows->n_rows * sizeof *searcher->labels);
+    searcher->n_counted = 0;
+    for (sx_read_ahead(&reader, batch); batch->n_next > 0;) {
+        sx_load_batch(&reader, targets, batch, totals);
+        for (ptrdiff_t i = 0; i < batch->n_rows; i++) {
+            uint32_t row = searcher->counted[searcher->n_counted++] = batch->rows[i];
+            searcher->labels[row] = (int32_t)node;
+            if (node == 0) searcher->by_row[row] = moments_of(batch, i);
+        }
     }
 }
 
 sx_status sx_search_rare(sx_run *run, sx_rare_searcher *searcher, const sx_targets *targets,
                          sx_rare_node *nodes, int n_nodes) {
-    label_rows(searcher, nodes[0].label);
-    if (nodes[0].label == 0) load_rows(searcher, targets);
+    label_rows(run, searcher, targets, nodes[0].label);
     searcher->n_scored[0] = searcher->n_scored[1] = 0;
     SX_TRY(sx_parallel_for(run, searcher->rare->n_shares, search_share,
                            &(search){run, searcher, nodes, n_nodes}));

@@ -39,7 +39,7 @@ ptrdiff_t sx_band_bytes(const sx_rare_columns *rare);
 
 /* NULL if the arena failed. */
 sx_rare_searcher *sx_new_rare_searcher(sx_arena *arena, const sx_rare_columns *rare,
-                                       const sx_partition *rows);
+                                       const sx_partition *rows, ptrdiff_t n_channels);
 
 /* Counts the rows of the node that is nodes[0].label; node 0 begins a tree. A second node is its
  * sibling, and comes with the band sums and the label of their parent. */

@@ -28,6 +28,7 @@ SX_INLINE sx_f64v bounded_exp(sx_f64v x) {
     return sx_exp_f64(sx_min_f64(sx_max_f64(x, sx_splat_f64(-300)), sx_splat_f64(300)));
 }
 
+/* For the log loss, `residuals` must hold what set_odds leaves there. */
 SX_INLINE sx_f64v two_class_loss(const sx_boosted_rows *rows, lanes at) {
     sx_f64v sign = 2 * load_classes(rows->y, at) - 1, margin = sign * load(rows->scores, at);
     if (rows->loss == SX_EXPONENTIAL_LOSS) {
@@ -35,7 +36,7 @@ SX_INLINE sx_f64v two_class_loss(const sx_boosted_rows *rows, lanes at) {
         store(rows->residuals, at, sign * loss);
         return loss;
     }
-    sx_f64v odds = bounded_exp(-sx_abs_f64(margin));
+    sx_f64v odds = load(rows->residuals, at);
     store(rows->residuals, at,
           sign * sx_select_f64(margin < 0, sx_splat_f64(1), odds) / (1 + odds));
     return sx_log1p_unit_f64(odds) + sx_max_f64(-margin, sx_splat_f64(0));
@@ -75,8 +76,21 @@ SX_INLINE sx_f64v weighted_loss(const sx_boosted_rows *rows, lanes at, sx_f64v *
     return loss;
 }
 
-static sx_losses evaluate(const sx_boosted_rows *rows, ptrdiff_t first, ptrdiff_t last) {
+/* The odds of the less likely class get a loop of their own. One long chain of steps would keep the
+ * processor from overlapping the rows. */
+SX_INLINE void set_odds(const sx_boosted_rows *rows, lanes at) {
+    store(rows->residuals, at, bounded_exp(-sx_abs_f64(load(rows->scores, at))));
+}
+
+static sx_losses evaluate(const sx_boosted_rows *given, ptrdiff_t first, ptrdiff_t last) {
+    const sx_boosted_rows copy = *given, *rows = &copy; /* which no store can change */
     sx_f64v sum = {0}, held_out = {0};
+    if (rows->n_scores == 1 && rows->loss == SX_LOG_LOSS) {
+        ptrdiff_t at = first;
+        for (; at + SX_F64_LANES <= last; at += SX_F64_LANES)
+            set_odds(rows, (lanes){at, SX_F64_LANES});
+        if (at < last) set_odds(rows, (lanes){at, last - at});
+    }
     for (; first + SX_F64_LANES <= last; first += SX_F64_LANES)
         sum += weighted_loss(rows, (lanes){first, SX_F64_LANES}, &held_out);
     if (first < last) sum += weighted_loss(rows, (lanes){first, last - first}, &held_out);

@@ -21,23 +21,6 @@ typedef struct {
     ptrdiff_t n_drawn_columns; /* each node searches so many, drawn at random */
 } sx_targets;
 
-/* For sizes up to 2^51. */
-static inline double sx_nearest_whole(double x) { return x + 0x1.8p52 - 0x1.8p52; }
-
-/* A bin that has rows must not look empty. */
-static inline double sx_positive_whole(double x) { return sx_nearest_whole(x > 1 ? x : 1); }
-
-static inline sx_sums sx_row_sums(const sx_targets *targets, ptrdiff_t row) {
-    double residual = targets->residuals[row];
-    double gradient = residual * targets->scale * (targets->weight ? targets->weight[row] : 1);
-    double hessian = fabs(gradient) * sx_hessian_ratio(targets->loss, residual);
-    return (sx_sums){sx_nearest_whole(gradient), sx_positive_whole(hessian)};
-}
-
-static inline double sx_row_weight(const sx_targets *targets, ptrdiff_t row) {
-    return sx_positive_whole((targets->weight ? targets->weight[row] : 1) * targets->weight_scale);
-}
-
 /* A score under the result can neither win nor tie, so how columns are shared changes nothing. */
 static inline double sx_raise_bar(double to_beat, double score) {
     double lead = score * (SX_TIE_FACTOR * SX_TIE_FACTOR);
