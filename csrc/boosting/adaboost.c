@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "tree/grow.h"
-#include "tree/walk.h"
 
 /* The weights of easy rows decay for ever. Products of three must stay clear of denormals. */
 static const double LEAST_WEIGHT = 1e-100;
@@ -88,7 +87,6 @@ static sx_status boost(sx_run *run, sx_grower *grower, const weighted_rows *rows
     for (ptrdiff_t round = 0; round < plan->n_rounds; round++) {
         sx_grown tree;
         SX_TRY(sx_grow(run, grower, rows->weight, 0, 0, &tree));
-        SX_TRY(sx_apply_tree(run, &tree.trees, 0, &plan->bins->x, rows->leaves));
         tally sums = mark_mistakes(rows, tree.trees.nodes);
         errors[round] = sums.wrong / (sums.right + sums.wrong);
         if (errors[round] > 1 - 1 / k - NEAR_CHANCE) break;
@@ -113,12 +111,14 @@ sx_status sx_adaboost(sx_run *run, const sx_adaboost_plan *plan, sx_record *reco
                               .criterion = SX_GINI,
                               .min_split = 2,
                               .min_leaf = 1,
-                              .max_depth = plan->max_depth};
+                              .max_depth = plan->max_depth,
+                              .n_helpers = run->n_threads - 1};
     ptrdiff_t n = plan->bins->x.n_rows;
     sx_arena arena = {0};
     weighted_rows rows = {plan, SX_TAKE(&arena, double, n), SX_TAKE(&arena, int32_t, n),
                           SX_TAKE_ZEROED(&arena, bool, n), true};
     for (ptrdiff_t i = 0; i < n; i++) rows.all_weigh_one &= plan->weight[i] == 1;
+    tree_plan.leaves = rows.leaves;
     sx_grower *grower = sx_open_grower(&tree_plan);
     sx_status status = arena.failed || !grower
                            ? SX_NO_MEMORY

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { TILE_ROWS = 512, COLUMNS_PER_LINE = 8, ROWS_AHEAD = 16 };
+enum { TILE_ROWS = 512, RANK_TILE_ROWS = 64, COLUMNS_PER_LINE = 8, ROWS_AHEAD = 16 };
+enum { FEW_BINS = 32, ROWS_PER_RANKED_BIN = 12 };
 
 typedef struct {
     sx_bins *bins;
@@ -14,7 +15,8 @@ typedef struct {
     ptrdiff_t width;  /* the columns of one task */
     sx_ranked *items; /* twice `room` for each worker */
     double *copies;   /* of a task's columns, for each worker; NULL if x is by column already */
-    void *ranks;      /* by column, or NULL */
+    void *ranks;      /* those of the bins, to write; or NULL */
+    char *task_ranks; /* by column, for each worker; NULL if `ranks` are by column too */
 } binning_job;
 
 /* Sorted rows, and in `runs` their distinct values: the weight as `value`, the end as `index`. */
@@ -80,10 +82,9 @@ static inline void set_rank(void *start, int n_bytes, ptrdiff_t at, uint32_t ran
         ((uint32_t *)start)[at] = rank;
 }
 
-static void rank_numbers(const binning_job *job, ptrdiff_t j, const sx_ranked *rows, ptrdiff_t n) {
+static void rank_numbers(const binning_job *job, const sx_ranked *rows, ptrdiff_t n, void *out) {
     const sx_ranks ranks = job->bins->ranks;
     const ptrdiff_t n_rows = job->bins->x.n_rows;
-    void *out = (char *)job->ranks + j * n_rows * ranks.n_bytes;
     for (ptrdiff_t row = 0; row < n_rows && n < n_rows; row++)
         set_rank(out, ranks.n_bytes, row, ranks.missing);
     uint32_t rank = 0;
@@ -113,10 +114,10 @@ void sx_bin_sorted(sx_sorted_values values, const double *weight, int max_bins,
 }
 
 static void bin_numbers(const binning_job *job, ptrdiff_t j, const double *values, sx_ranked *rows,
-                        uint8_t *codes) {
+                        uint8_t *codes, void *ranks) {
     sx_ranked *spare = rows + job->room;
     ptrdiff_t n_rows = job->bins->x.n_rows, n = sx_sort_column(values, n_rows, rows, spare);
-    if (job->ranks) rank_numbers(job, j, rows, n);
+    if (ranks) rank_numbers(job, rows, n, ranks);
     sx_bin_sorted((sx_sorted_values){rows, spare, n, n_rows}, job->weight, job->max_bins,
                   job->bins->columns + j, codes);
 }
@@ -161,63 +162,65 @@ static void copy_columns(const sx_matrix *x, ptrdiff_t first, ptrdiff_t width, d
     }
 }
 
+/* Copies rows `first` up to `end` of `width` columns into a table by rows. */
+static inline void transpose(const sx_matrix *x, const int n_bytes, const void *from, void *to,
+                             ptrdiff_t first, ptrdiff_t end, ptrdiff_t width) {
+    const ptrdiff_t n = x->n_rows, p = x->n_columns;
+    for (ptrdiff_t j = 0; j < width; j++)
+        for (ptrdiff_t row = first; row < end; row++)
+            set_rank(to, n_bytes, row * p + j, sx_rank_at(from, n_bytes, j * n + row));
+}
+
+static void write_ranks_by_row(const binning_job *job, const void *ranks, ptrdiff_t first,
+                               ptrdiff_t width) {
+    const sx_matrix *x = &job->bins->x;
+    for (ptrdiff_t row = 0; row < x->n_rows; row += RANK_TILE_ROWS) {
+        const ptrdiff_t end = sx_min(row + RANK_TILE_ROWS, x->n_rows);
+        if (job->bins->ranks.n_bytes == 2)
+            transpose(x, 2, ranks, (uint16_t *)job->ranks + first, row, end, width);
+        else
+            transpose(x, 4, ranks, (uint32_t *)job->ranks + first, row, end, width);
+    }
+}
+
 static sx_status bin_some_columns(void *data, ptrdiff_t task, int worker) {
     const binning_job *job = data;
     const sx_matrix *x = &job->bins->x;
     const ptrdiff_t n = x->n_rows, first = task * job->width;
-    const ptrdiff_t end = sx_min(first + job->width, x->n_columns);
+    const ptrdiff_t width = sx_min(job->width, x->n_columns - first);
+    const ptrdiff_t rank_bytes = n * job->bins->ranks.n_bytes;
     sx_ranked *scratch = job->items + 2 * job->room * worker;
     double *copies = job->copies ? job->copies + worker * job->width * n : NULL;
-    if (copies) copy_columns(x, first, end - first, copies);
-    for (ptrdiff_t j = first; j < end; j++) {
-        const double *values = copies ? copies + (j - first) * n : sx_cell(x, 0, j);
+    char *ranks = job->task_ranks ? job->task_ranks + worker * job->width * rank_bytes
+                  : job->ranks    ? (char *)job->ranks + first * rank_bytes
+                                  : NULL;
+    if (copies) copy_columns(x, first, width, copies);
+    for (ptrdiff_t c = 0, j = first; c < width; c++, j++) {
+        const double *values = copies ? copies + c * n : sx_cell(x, 0, j);
+        uint8_t *codes = job->bins->by_column + j * n;
         if (sx_stopped(job->run)) return SX_STOPPED;
-        (job->bins->columns[j].n_levels ? bin_levels : bin_numbers)(job, j, values, scratch,
-                                                                    job->bins->by_column + j * n);
+        if (job->bins->columns[j].n_levels)
+            bin_levels(job, j, values, scratch, codes);
+        else
+            bin_numbers(job, j, values, scratch, codes, ranks ? ranks + c * rank_bytes : NULL);
     }
+    if (job->task_ranks) write_ranks_by_row(job, ranks, first, width);
     return SX_OK;
-}
-
-typedef struct {
-    const sx_bins *bins;
-    const void *by_column;
-    void *by_row;
-    int n_bytes;
-} transposition;
-
-static inline void transpose_rows(const transposition *job, int n_bytes, ptrdiff_t first) {
-    const ptrdiff_t n = job->bins->x.n_rows, p = job->bins->x.n_columns;
-    const ptrdiff_t end = sx_min(first + TILE_ROWS, n);
-    const void *from = job->by_column;
-    void *to = job->by_row;
-    for (ptrdiff_t j = 0; j < p; j++) {
-        if (n_bytes > 1 && job->bins->columns[j].n_levels) continue; /* it has no ranks */
-        for (ptrdiff_t row = first; row < end; row++)
-            set_rank(to, n_bytes, row * p + j, sx_rank_at(from, n_bytes, j * n + row));
-    }
 }
 
 static sx_status transpose_tile(void *data, ptrdiff_t tile, int worker) {
     (void)worker;
-    const transposition *job = data;
-    if (job->n_bytes == 1)
-        transpose_rows(job, 1, tile * TILE_ROWS);
-    else if (job->n_bytes == 2)
-        transpose_rows(job, 2, tile * TILE_ROWS);
-    else
-        transpose_rows(job, 4, tile * TILE_ROWS);
+    const sx_bins *bins = data;
+    transpose(&bins->x, 1, bins->by_column, bins->by_row, tile * TILE_ROWS,
+              sx_min((tile + 1) * TILE_ROWS, bins->x.n_rows), bins->x.n_columns);
     return SX_OK;
 }
 
-/* NULL if memory ran out or the run was stopped, which `status` then tells. */
-static void *copy_by_row(sx_run *run, sx_bins *bins, const void *by_column, int n_bytes,
-                         sx_status *status) {
+static sx_status copy_by_row(sx_run *run, sx_bins *bins) {
     const ptrdiff_t n = bins->x.n_rows;
-    void *by_row = sx_take(&bins->arena, n * bins->x.n_columns, (size_t)n_bytes);
-    transposition job = {bins, by_column, by_row, n_bytes};
-    *status =
-        by_row ? sx_parallel_for(run, sx_blocks(n, TILE_ROWS), transpose_tile, &job) : SX_NO_MEMORY;
-    return by_row;
+    bins->by_row = sx_take(&bins->arena, n * bins->x.n_columns, 1);
+    if (!bins->by_row) return SX_NO_MEMORY;
+    return sx_parallel_for(run, sx_blocks(n, TILE_ROWS), transpose_tile, bins);
 }
 
 static sx_status take_room(sx_bins *bins, const int32_t *n_levels, int max_bins) {
@@ -239,6 +242,7 @@ static sx_status take_room(sx_bins *bins, const int32_t *n_levels, int max_bins)
 
 static sx_status encode(sx_run *run, const int32_t *n_levels, binning_job job) {
     const sx_matrix *x = &job.bins->x;
+    job.bins->max_bins = job.max_bins;
     SX_TRY(take_room(job.bins, n_levels, job.max_bins));
     job.room = x->n_rows;
     for (ptrdiff_t j = 0; j < x->n_columns; j++) job.room = sx_max(job.room, n_levels[j]);
@@ -247,11 +251,15 @@ static sx_status encode(sx_run *run, const int32_t *n_levels, binning_job job) {
     /* The copies of several columns take at most a quarter of the room of x. */
     const bool by_column = x->row_stride == 1;
     job.run = run;
-    job.width =
-        by_column ? 1 : sx_min(sx_max(x->n_columns / (4 * run->n_threads), 1), COLUMNS_PER_LINE);
+    const bool stages_ranks = job.ranks && job.bins->ranks.row_step > 1;
+    const ptrdiff_t most_columns = by_column && !stages_ranks ? 1 : COLUMNS_PER_LINE;
+    job.width = sx_min(sx_max(x->n_columns / (4 * run->n_threads), 1), most_columns);
     const ptrdiff_t n_tasks = sx_blocks(x->n_columns, job.width),
                     n_workers = sx_workers(run, n_tasks);
     job.items = SX_TAKE(&scratch, sx_ranked, 2 * job.room * n_workers);
+    if (stages_ranks)
+        job.task_ranks = sx_take_zeroed(&scratch, n_workers * job.width * x->n_rows,
+                                        (size_t)job.bins->ranks.n_bytes);
     if (!by_column) job.copies = SX_TAKE(&scratch, double, n_workers *job.width * x->n_rows);
     sx_status status =
         scratch.failed ? SX_NO_MEMORY : sx_parallel_for(run, n_tasks, bin_some_columns, &job);
@@ -268,29 +276,21 @@ sx_status sx_bin_columns(sx_run *run, const sx_matrix *x, const int32_t *n_level
 sx_status sx_make_bins(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
                        const double *weight, int max_bins, sx_bins *bins) {
     SX_TRY(sx_bin_columns(run, x, n_levels, weight, max_bins, bins));
-    sx_status status;
-    bins->by_row = copy_by_row(run, bins, bins->by_column, 1, &status);
-    return status;
+    return copy_by_row(run, bins);
 }
-
-/* The rows of a small node then stay in the cache. In a wide table, though, few of the columns that
- * a node draws would share a cache line. */
-static bool keeps_ranks_by_row(const sx_matrix *x) { return x->n_rows > x->n_columns; }
 
 sx_status sx_make_ranked_bins(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
                               const double *weight, int max_bins, sx_bins *bins) {
     const ptrdiff_t n = x->n_rows, p = x->n_columns;
     const int n_bytes = n <= UINT16_MAX ? 2 : 4;
+    max_bins = (int)sx_min(max_bins, sx_max(n / ROWS_PER_RANKED_BIN, FEW_BINS));
     *bins = (sx_bins){.x = *x};
-    sx_arena scratch = {0};
-    void *ranks = sx_take(keeps_ranks_by_row(x) ? &scratch : &bins->arena, n * p, (size_t)n_bytes);
+    void *ranks = sx_take(&bins->arena, n * p, (size_t)n_bytes);
     if (!ranks) return SX_NO_MEMORY;
-    bins->ranks = (sx_ranks){ranks, 1, n, n_bytes, (uint32_t)n};
-    sx_status status = encode(run, n_levels, (binning_job){bins, weight, max_bins, .ranks = ranks});
-    if (status == SX_OK && keeps_ranks_by_row(x))
-        bins->ranks =
-            (sx_ranks){copy_by_row(run, bins, ranks, n_bytes, &status), p, 1, n_bytes, (uint32_t)n};
-    sx_release(&scratch);
-    if (status == SX_OK) bins->by_row = copy_by_row(run, bins, bins->by_column, 1, &status);
-    return status;
+    /* Ranks by row keep a small node in the cache. In a wide table, though, few of the columns that
+     * a node draws would share a cache line. */
+    const bool is_wide = p > n;
+    bins->ranks = (sx_ranks){ranks, is_wide ? 1 : p, is_wide ? n : 1, n_bytes, (uint32_t)n};
+    SX_TRY(encode(run, n_levels, (binning_job){bins, weight, max_bins, .ranks = ranks}));
+    return is_wide ? SX_OK : copy_by_row(run, bins);
 }

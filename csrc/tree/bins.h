@@ -30,8 +30,9 @@ typedef struct {
 typedef struct {
     sx_matrix x; /* borrowed */
     sx_binned_column *columns;
+    int max_bins;
     uint8_t *by_column; /* [column * n_rows + row] */
-    uint8_t *by_row;    /* [row * n_columns + column] */
+    uint8_t *by_row;    /* [row * n_columns + column]; a wide table has none */
     sx_ranks ranks;     /* `start` is NULL if there are none */
     sx_arena arena;
 } sx_bins;
@@ -45,7 +46,8 @@ typedef struct {
 sx_status sx_make_bins(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
                        const double *weight, int max_bins, sx_bins *bins);
 
-/* The same, with `ranks` as well, which make the search for cuts within bins much quicker. */
+/* The same, with `ranks` as well, which make the search for cuts within bins much quicker.
+ * Few rows get fewer bins than `max_bins`, since the search hardly uses them. */
 sx_status sx_make_ranked_bins(sx_run *run, const sx_matrix *x, const int32_t *n_levels,
                               const double *weight, int max_bins, sx_bins *bins);
 

@@ -3,26 +3,19 @@
 #include <string.h>
 
 #include "tree/route.h"
-#include "tree/sorted_split.h"
 
 /* Reads the sides from the bins alone, and returns whether any sample is left undecided: one that
  * is missing, or lies in the bin that the cut divides. */
-static bool find_sides_by_bin(const sx_bins *bins, const sx_pending *parent, const sx_split *split,
+static bool find_sides_by_bin(const uint8_t *codes, ptrdiff_t n, const sx_split *split,
                               uint8_t *restrict sides) {
-    const sx_bin_view view = sx_bin_view_for(bins, parent->n_rows);
-    const uint8_t *codes = view.start + split->column * view.column_step;
-    const sx_sample *samples = parent->samples;
-    const ptrdiff_t n = parent->n_rows;
     const uint8_t last_left = (uint8_t)split->bin;
     const uint8_t mixed = split->within_bin ? last_left : SX_MISSING_BIN;
     uint8_t any = 0;
     for (ptrdiff_t i = 0; i < n; i++) {
-        uint8_t bin = codes[samples[i].row * view.row_step];
-        sides[i] = bin > last_left;
-        if (__builtin_expect(bin == mixed || bin == SX_MISSING_BIN, 0))
-            any = sides[i] = SX_UNDECIDED;
+        const bool is_undecided = (codes[i] == mixed) | (codes[i] == SX_MISSING_BIN);
+        any |= sides[i] = is_undecided ? SX_UNDECIDED : codes[i] > last_left;
     }
-    return any;
+    return any & SX_UNDECIDED;
 }
 
 /* The same for a subset, if each level has a bin to itself. */
@@ -39,11 +32,27 @@ static bool find_sides_by_level(const sx_grower *grower, const sx_pending *paren
     return any & SX_UNDECIDED;
 }
 
-/* Returns whether any sample is left undecided. */
+void sx_write_last_cut(sx_grower *grower) {
+    const sx_gap gap = grower->last_gap;
+    if (!gap.below) return;
+    const double cut = sx_cut_between(*gap.below, *gap.above);
+    grower->store.values[grower->last_cut] = cut;
+    grower->facts[grower->last_cut].margin = cut - *gap.below;
+    grower->last_gap.below = NULL;
+}
+
+/* Returns whether any sample may be left undecided. */
 static bool find_sides_by_code(sx_grower *grower, const sx_pending *parent, sx_split *split) {
     const sx_bins *bins = grower->plan->bins;
-    if (split->is_ranked) return sx_name_cut(&grower->splitter, split, grower->sides);
-    if (!(split->flags & SX_SUBSET)) return find_sides_by_bin(bins, parent, split, grower->sides);
+    if (split->is_ranked) {
+        sx_write_last_cut(grower);
+        grower->last_gap = sx_find_gap(&grower->splitter, split, grower->sides);
+        grower->last_cut = parent->node;
+        __builtin_prefetch(grower->last_gap.below), __builtin_prefetch(grower->last_gap.above);
+        return bins->columns[split->column].has_missing;
+    }
+    if (!(split->flags & SX_SUBSET))
+        return find_sides_by_bin(grower->splitter.best_codes, parent->n_rows, split, grower->sides);
     if (bins->columns[split->column].n_levels <= SX_MOST_BINS)
         return find_sides_by_level(grower, parent, split->column, grower->sides);
     memset(grower->sides, SX_UNDECIDED, (size_t)parent->n_rows);
@@ -57,7 +66,8 @@ static ptrdiff_t find_sides(sx_grower *grower, const sx_pending *parent, sx_spli
     uint8_t *sides = grower->sides, *end = sides + parent->n_rows;
     ptrdiff_t n_undecided = 0;
     for (uint8_t *side = sides; (side = memchr(side, SX_UNDECIDED, (size_t)(end - side))); side++) {
-        double x = *sx_cell(&bins->x, parent->samples[side - sides].row, split->column);
+        const ptrdiff_t row = parent->samples[side - sides].row;
+        const double x = split->is_ranked ? NAN : *sx_cell(&bins->x, row, split->column);
         *side = (uint8_t)sx_side_of(split->flags, split->cut, grower->store.levels, x);
         n_undecided += *side == SX_UNDECIDED;
     }
@@ -167,10 +177,13 @@ static ptrdiff_t partition(const sx_sample *samples, const uint8_t *sides, ptrdi
                            sx_sample *out) {
     int32_t n_right = 0;
     for (ptrdiff_t i = 0; i < n; i++) n_right += sides[i];
-    for (ptrdiff_t i = 0, left = 0, right = n - n_right; i < n; i++) {
-        ptrdiff_t side = sides[i];
-        out[left + ((right - left) & -side)] = samples[i];
-        left += 1 - side, right += side;
+    const ptrdiff_t size = sizeof *out; /* places are in bytes, which saves scaling them */
+    ptrdiff_t left = 0, to_right = (n - n_right) * size;
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const ptrdiff_t goes_right = -(ptrdiff_t)sides[i], step = size & goes_right;
+        memcpy((char *)out + left + (to_right & goes_right), samples + i, sizeof *out);
+        left += size - step, to_right += 2 * step - size;
     }
     return n_right;
 }
@@ -195,6 +208,7 @@ sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, sx
     *n_left = n - *n_right;
     store->nodes[parent->node] = (sx_node){split->column | flags, (int32_t)store->n_nodes};
     store->values[parent->node] = split->cut;
+    if (!(flags & SX_SUBSET)) grower->facts[parent->node].margin = split->cut - split->below;
     return SX_OK;
 }
 

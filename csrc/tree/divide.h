@@ -9,6 +9,10 @@
 sx_status sx_divide(sx_run *run, sx_grower *grower, const sx_pending *parent, sx_split *split,
                     ptrdiff_t *n_left, ptrdiff_t *n_right);
 
+/* The values about a cut are seldom in the cache, so sx_divide may leave its node's value and
+ * margin to the next call. After the last, this writes them. */
+void sx_write_last_cut(sx_grower *grower);
+
 /* Adds the surrogates to the finished tree. */
 sx_status sx_list_surrogates(sx_grower *grower, sx_grown *grown);
 

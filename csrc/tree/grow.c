@@ -16,8 +16,8 @@ sx_grower *sx_open_grower(const sx_tree_plan *plan) {
     if (!grower) return NULL;
     ptrdiff_t n = plan->bins->x.n_rows, p = plan->bins->x.n_columns;
     grower->plan = plan;
-    grower->samples = SX_TAKE(&arena, sx_sample, n);
-    grower->spare = SX_TAKE(&arena, sx_sample, n);
+    grower->samples = SX_TAKE_ZEROED(&arena, sx_sample, n + SX_SPARE_SAMPLES);
+    grower->spare = SX_TAKE_ZEROED(&arena, sx_sample, n + SX_SPARE_SAMPLES);
     grower->sides = SX_TAKE(&arena, uint8_t, n);
     grower->groups = SX_TAKE(&arena, sx_group, plan->n_classes + 1);
     grower->class_starts = SX_TAKE(&arena, ptrdiff_t, plan->n_classes + 1);
@@ -150,6 +150,8 @@ static sx_status make_leaf(sx_grower *grower, ptrdiff_t node) {
     double total = 0, mass = 0;
     for (int g = 0; g < problem->n_groups; g++)
         total += problem->groups[g].weight, mass += mass_of(plan, &problem->groups[g]);
+    for (ptrdiff_t i = 0; plan->leaves && i < problem->n_rows; i++)
+        plan->leaves[problem->samples[i].row] = (int32_t)node;
     store->nodes[node].rule = SX_LEAF | label, store->values[node] = mass / total;
     if (!plan->shares || problem->n_groups == 1) return SX_OK;
     store->values[node] = 0;
@@ -228,7 +230,6 @@ static sx_status split_or_stop(sx_run *run, sx_grower *grower, sx_pending node, 
     ptrdiff_t n_left, n_right, child = grower->store.n_nodes;
     SX_TRY(sx_divide(run, grower, &node, &split, &n_left, &n_right));
     grower->facts[node.node].gain = split.gain;
-    if (!(split.flags & SX_SUBSET)) grower->facts[node.node].margin = split.cut - split.below;
     SX_TRY(add_nodes(grower, 2));
     /* The smaller child goes first, so the stack holds at most one node per halving. */
     bool left_first = n_left <= n_right;
@@ -245,7 +246,7 @@ sx_status sx_grow(sx_run *run, sx_grower *grower, const double *weight, double l
     grower->splitter.level = run->level;
     grower->splitter.kernels = sx_screen_kernels_at(run->level);
     grower->random = (sx_random){seed};
-    grower->n_surrogates = 0;
+    grower->n_surrogates = 0, grower->last_gap.below = NULL;
     for (int32_t j = 0; j < grower->plan->bins->x.n_columns; j++) grower->columns[j] = j;
     sx_clear_store(&grower->store);
     SX_TRY(add_nodes(grower, 1));
@@ -261,6 +262,7 @@ sx_status sx_grow(sx_run *run, sx_grower *grower, const double *weight, double l
         }
         SX_TRY(split_or_stop(run, grower, node, least_risk, stack, &n_pending));
     }
+    sx_write_last_cut(grower);
     SX_TRY(sx_close_tree(&grower->store));
     *grown = (sx_grown){sx_trees_of(&grower->store), grower->store.n_nodes, grower->facts,
                         grower->masses, NULL};

@@ -3,6 +3,7 @@
 #define SX_GROWER_H
 #include "runtime/random.h"
 #include "tree/grown.h"
+#include "tree/sorted_split.h"
 #include "tree/surrogates.h"
 #include "tree/tallies.h"
 
@@ -30,6 +31,8 @@ struct sx_grower {
     double lightest, heaviest; /* of the weights in the node being split */
     int32_t *columns;
     sx_random random;
+    sx_gap last_gap; /* of the node `last_cut`, if that is still to be written */
+    ptrdiff_t last_cut;
 
     sx_split *ranking;
     sx_surrogate *surrogates; /* in the order found */

@@ -1,5 +1,7 @@
 #include "tree/numeric_split.h"
 
+#include <string.h>
+
 /* A candidate's rows. An end bin of one value needs no sorting: it lies wholly on its side. */
 typedef struct {
     const sx_cut_range *candidate;
@@ -15,35 +17,71 @@ typedef struct {
     int32_t flags;
 } sweep;
 
+/* Copies each sample's bin to splitter->codes, and sums the groups below the bin `first`. */
+static void read_codes(const sx_splitter *splitter, int32_t column, unsigned first) {
+    const sx_split_problem *problem = &splitter->problem;
+    const sx_bin_view view = sx_bin_view_for(splitter->bins, problem->n_rows);
+    const uint8_t *bins = view.start + column * view.column_step;
+    const sx_sample *samples = problem->samples;
+    const double *is_below = splitter->step_down + SX_MISSING_BIN + 1 - first; /* with no branch */
+    uint8_t *restrict codes = splitter->codes;
+    for (ptrdiff_t g = 0, i = 0; g < problem->n_groups; g++) {
+        double below = 0;
+#pragma GCC unroll 4
+        for (const ptrdiff_t end = problem->groups[g].end; i < end; i++)
+            below += samples[i].weight * is_below[codes[i] = bins[samples[i].row * view.row_step]];
+        splitter->below[g] = below, splitter->missing[g] = 0;
+    }
+}
+
+typedef uint8_t code_vector __attribute__((vector_size(16)));
+
+/* Lists the samples whose codes are among `count` from `first`, and returns their number. */
+static ptrdiff_t list_codes(const sx_splitter *splitter, uint8_t first, uint8_t count) {
+    const ptrdiff_t n = splitter->problem.n_rows;
+    const sx_group *groups = splitter->problem.groups;
+    const uint8_t *codes = splitter->codes;
+    sx_ranked *item = splitter->items;
+    for (int32_t start = 0, g = 0; start < n && count; start += sizeof(code_vector)) {
+        code_vector some;
+        uint64_t halves[2];
+        memcpy(&some, codes + start, sizeof some);
+        some = (code_vector)((code_vector)(some - first) < count) & 1;
+        memcpy(halves, &some, sizeof halves);
+        /* Each byte's bit moves to the top byte, in the order of a little-endian machine. */
+        const uint64_t to_top = 0x0102040810204080;
+        for (uint64_t bits = halves[0] * to_top >> 56 | (halves[1] * to_top >> 56) << 8; bits;
+             bits &= bits - 1) {
+            const int32_t i = start + __builtin_ctzll(bits);
+            if (i >= n) break;
+            while (i >= groups[g].end) g++;
+            item->index = i, item++->tag = g << 8 | codes[i];
+        }
+    }
+    return item - splitter->items;
+}
+
 /* Sums the groups below the range and in the missing bin, and lists the samples within it. */
 static void gather(sx_splitter *splitter, range_rows *s) {
     const sx_split_problem *problem = &splitter->problem;
-    const sx_bin_view view = sx_bin_view_for(splitter->bins, problem->n_rows);
-    const uint8_t *bins = view.start + s->candidate->column * view.column_step;
-    const unsigned first = s->candidate->low + s->low_is_indivisible;
-    const unsigned count = s->candidate->high + !s->high_is_indivisible - first;
-    const sx_sample *samples = problem->samples;
-    sx_ranked *item = splitter->items;
-    ptrdiff_t n_below = 0, n_missing = 0, i = 0;
+    const uint8_t first = s->candidate->low + s->low_is_indivisible;
+    read_codes(splitter, s->candidate->column, first);
+    int32_t n_below = 0;
+    for (ptrdiff_t i = 0; i < problem->n_rows; i++) n_below += splitter->codes[i] < first;
+    s->n_below = n_below;
+    s->n_missing = s->column->has_missing ? list_codes(splitter, SX_MISSING_BIN, 1) : 0;
+    for (const sx_ranked *item = splitter->items; item < splitter->items + s->n_missing; item++)
+        splitter->missing[item->tag >> 8] += problem->samples[item->index].weight;
     double weight_below = 0, weight_missing = 0;
     for (int g = 0; g < problem->n_groups; g++) {
-        double below = 0, missing = 0;
-        for (ptrdiff_t end = problem->groups[g].end; i < end; i++) {
-            unsigned bin = bins[samples[i].row * view.row_step];
-            static const double as_factor[] = {0, 1}; /* a comparison would become a branch */
-            below += samples[i].weight * as_factor[bin < first];
-            n_below += bin < first;
-            item->index = (int32_t)i, item->tag = g << 8 | (int32_t)bin;
-            item += bin - first < count;
-            if (bin == SX_MISSING_BIN) missing += samples[i].weight, n_missing++;
-        }
-        splitter->below[g] = below * problem->groups[g].factor;
-        splitter->missing[g] = missing * problem->groups[g].factor;
-        weight_below += below, weight_missing += missing;
+        weight_below += splitter->below[g], weight_missing += splitter->missing[g];
+        splitter->below[g] *= problem->groups[g].factor;
+        splitter->missing[g] *= problem->groups[g].factor;
     }
     if (problem->counts_cases)
-        n_below = (ptrdiff_t)weight_below, n_missing = (ptrdiff_t)weight_missing;
-    s->n_below = n_below, s->n_missing = n_missing, s->n_sorted = item - splitter->items;
+        s->n_below = (ptrdiff_t)weight_below, s->n_missing = (ptrdiff_t)weight_missing;
+    s->n_sorted = list_codes(splitter, first,
+                             (uint8_t)(s->candidate->high + !s->high_is_indivisible - first));
 }
 
 static void sort_range(sx_splitter *splitter, const range_rows *s) {
@@ -127,4 +165,7 @@ void sx_try_cuts(sx_splitter *splitter, const sx_cut_range *candidate, sx_split 
     if (both_ways) sweep_range(splitter, &s, true, best);
     sweep_range(splitter, &s, false, best);
     if (both_ways) try_isolating_missing(splitter, &s, best);
+    if (best->column != candidate->column) return;
+    uint8_t *codes = splitter->codes;
+    splitter->codes = splitter->best_codes, splitter->best_codes = codes;
 }

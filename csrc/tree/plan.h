@@ -28,6 +28,10 @@ typedef struct {
     bool surrogates;
     ptrdiff_t max_surrogates;
     bool class_masses; /* keep them for every node; not with `shares` */
+    /* Unless NULL, gets the leaf of each row in use. Not with `surrogates`, nor for two growers. */
+    int32_t *leaves;
+    int n_helpers; /* further threads that share a large node's columns, if trees cannot be shared
+                    */
 } sx_tree_plan;
 
 static inline bool sx_tries_all_columns(const sx_tree_plan *plan) {

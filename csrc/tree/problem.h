@@ -8,6 +8,9 @@ typedef struct {
     int32_t row, label;
 } sx_sample;
 
+/* Arrays of samples end in so many spare ones, which are read in vain and hold any row. */
+enum { SX_SPARE_SAMPLES = 8 };
+
 /* A class, or for surrogates a side. Its samples follow those of the group before. */
 typedef struct {
     ptrdiff_t end;
@@ -52,7 +55,8 @@ typedef struct {
 
 /* Picks the copy of the bins in which a node of n_rows touches the fewest cache lines. */
 static inline sx_bin_view sx_bin_view_for(const sx_bins *bins, ptrdiff_t n_rows) {
-    if (n_rows * 8 > bins->x.n_rows) return (sx_bin_view){bins->by_column, 1, bins->x.n_rows};
+    if (n_rows * 8 > bins->x.n_rows || !bins->by_row)
+        return (sx_bin_view){bins->by_column, 1, bins->x.n_rows};
     return (sx_bin_view){bins->by_row, bins->x.n_columns, 1};
 }
 

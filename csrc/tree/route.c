@@ -3,8 +3,10 @@
 #include <math.h>
 
 static sx_side side_of_level(const int32_t *subset, double level) {
-    const int32_t *entry = subset + 1;
-    for (int32_t n = subset[0]; n > 1; n -= n / 2) entry += (entry[n / 2] >> 1 <= level) * (n / 2);
+    if (!(level >= 0 && level < SX_KEY)) return SX_UNDECIDED;
+    const int32_t *entry = subset + 1, last_entry = 2 * (int32_t)level + 1;
+    for (size_t n = (size_t)subset[0]; n > 1; n -= n / 2)
+        entry += n / 2 & -(size_t)(entry[n / 2] <= last_entry);
     return *entry >> 1 == level ? (sx_side)(*entry & 1) : SX_UNDECIDED;
 }
 

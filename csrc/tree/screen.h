@@ -22,9 +22,10 @@ typedef struct {
 } sx_cut_range;
 
 typedef struct {
-    int32_t *cells; /* aligned, and all zero between calls */
+    _Alignas(64) int32_t *cells; /* aligned, and all zero between calls */
     sx_cut_range *candidates;
     ptrdiff_t n_candidates;
+    ptrdiff_t batch; /* for the caller, who notes here which columns come next */
     /* Cuts that gain less are dropped. It rises to a gain that some cut is sure to reach, unless
      * the best cut of `each_column` is wanted. */
     double floor;
@@ -48,6 +49,13 @@ typedef struct {
 static inline int sx_batch_width(const sx_screen_kernels *kernels, ptrdiff_t remaining) {
     if (remaining <= kernels->n_lanes) return (int)remaining;
     return remaining < 2 * kernels->n_lanes ? (int)remaining / 2 : kernels->n_lanes;
+}
+
+static inline ptrdiff_t sx_batch_start(const sx_screen_kernels *kernels, ptrdiff_t n_columns,
+                                       ptrdiff_t batch) {
+    if (batch == 0) return 0;
+    const ptrdiff_t previous = (batch - 1) * kernels->n_lanes;
+    return previous + sx_batch_width(kernels, n_columns - previous);
 }
 
 SX_DECLARE_KERNELS(sx_screen_kernels)

@@ -1,7 +1,7 @@
 #include "tree/sorted_screen.h"
 
-#include "tree/network.h"
-#include "tree/rounded_gain.h"
+#include "tree/plain_sweep.h"
+#include "tree/sort_keys.h"
 
 enum { LANES = SX_F32_LANES, BLOCK = SX_NETWORK_BLOCK };
 
@@ -30,53 +30,27 @@ typedef struct {
     sx_i32v size, missing_size; /* of the rows that count, and of the missing ones */
 } sorted_lanes;
 
-SX_INLINE void read_ranks(const sx_ranks *ranks, const int n_bytes, const sorted_lanes *s,
-                          const int32_t *columns) {
-    const ptrdiff_t n = s->n, row_step = ranks->row_step * n_bytes, step = ranks->column_step;
-    const int n_columns = s->n_columns;
-    for (ptrdiff_t first = 0; first < n; first += BLOCK) {
-        const char *rows[BLOCK];
-#pragma GCC unroll 8
-        for (int i = 0; i < BLOCK; i++)
-            rows[i] = (const char *)ranks->start +
-                      s->problem->samples[sx_min(first + i, n - 1)].row * row_step;
-        int32_t *keys = (int32_t *)(s->keys + first);
-        for (int lane = 0; lane < n_columns; lane++) {
-            const ptrdiff_t at = columns[lane] * step;
-#pragma GCC unroll 8
-            for (int i = 0; i < BLOCK; i++)
-                keys[i * LANES + lane] = (int32_t)sx_rank_at(rows[i], n_bytes, at);
+/* Once for each problem. Keys past its last row are the highest of all. */
+static void describe_samples(sx_sorted_screen *screen, const sx_split_problem *problem) {
+    const sx_sample *samples = problem->samples;
+    const sx_rounding rounding = sx_rounding_for(problem);
+    const int group_bits = screen->group_bits;
+    int32_t *lows = screen->lows, i = 0;
+    for (int32_t g = 0; g < problem->n_groups; g++) {
+        const int32_t end = (int32_t)problem->groups[g].end;
+        const double scale = rounding.scale * problem->groups[g].factor;
+        if (screen->packed)
+            for (; i < end; i++) lows[i] = (int32_t)samples[i].weight << group_bits | g;
+        for (; i < end; i++) {
+            lows[i] = i, screen->groups[i] = g;
+            screen->units[i] = sx_units_of(&rounding, samples[i].weight * scale);
         }
     }
+    for (int k = 0; k < BLOCK; k++) lows[i + k] = INT32_MAX;
+    screen->is_described = true;
 }
 
-/* Unused lanes get rank 0 throughout, and so have no cuts. */
-static void make_keys(const sx_sorted_screen *screen, const sorted_lanes *s,
-                      const int32_t *columns) {
-    const sx_split_problem *problem = s->problem;
-    if (screen->ranks.n_bytes == 1)
-        read_ranks(&screen->ranks, 1, s, columns);
-    else if (screen->ranks.n_bytes == 2)
-        read_ranks(&screen->ranks, 2, s, columns);
-    else
-        read_ranks(&screen->ranks, 4, s, columns);
-    static const int32_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const sx_i32v used = sx_load_i32(lane_numbers) < s->n_columns;
-    const int low_bits = screen->low_bits, group_bits = screen->group_bits;
-    const bool packed = screen->packed;
-    const sx_sample *samples = problem->samples;
-    sx_i32v *keys = s->keys;
-    for (int32_t i = 0, g = 0, n = (int32_t)s->n; i < n; i++) {
-        g += i == problem->groups[g].end;
-        int32_t low = packed ? (int32_t)samples[i].weight << group_bits | g : i;
-        keys[i] = (keys[i] & used) << low_bits | low;
-    }
-    for (int i = 0; i < BLOCK; i++) keys[s->n + i] = sx_splat_i32(INT32_MAX);
-}
-
-static void unpack_samples(const sx_sorted_screen *screen, const sorted_lanes *s,
-                           const sx_rounding *rounding) {
-    const sx_split_problem *problem = s->problem;
+static void unpack_samples(const sx_sorted_screen *screen, const sorted_lanes *s) {
     const int32_t low_mask = (1 << screen->low_bits) - 1, group_bits = screen->group_bits;
     const sx_i32v *keys = s->keys;
     sample_lanes *samples = s->samples;
@@ -88,12 +62,7 @@ static void unpack_samples(const sx_sorted_screen *screen, const sorted_lanes *s
         }
         return;
     }
-    int32_t *units = screen->units, *groups = screen->groups;
-    for (int32_t i = 0, g = 0; i < n; i++) {
-        groups[i] = g += i == problem->groups[g].end;
-        units[i] = sx_units_of(rounding, problem->samples[i].weight *
-                                             (rounding->scale * problem->groups[g].factor));
-    }
+    const int32_t *units = screen->units, *groups = screen->groups;
     for (ptrdiff_t i = 0; i < n; i++) {
         samples[i].units = samples[i].group = (sx_i32v){0};
         for (int lane = 0; lane < s->n_columns; lane++) {
@@ -278,30 +247,37 @@ static void allow_for_squares(sx_rounding *rounding, const sx_split_problem *pro
     rounding->absolute_error += error * (float)(heaviest * rounding->scale);
 }
 
-static void sort_columns(sx_sorted_screen *screen, const sx_split_problem *problem,
-                         const int32_t *columns, int n_columns) {
-    const ptrdiff_t n = problem->n_rows;
+static sx_f32v sweep_any(const sx_sorted_screen *screen, const sx_split_problem *problem,
+                         int n_columns) {
     sorted_lanes s;
-    s.problem = problem, s.n = n, s.n_columns = n_columns;
+    s.problem = problem, s.n = problem->n_rows, s.n_columns = n_columns;
     s.keys = (sx_i32v *)screen->keys, s.gains = (sx_f32v *)screen->gains;
     s.groups = (group_lanes *)screen->scratch;
     s.samples = (sample_lanes *)(s.groups + problem->n_groups);
-    s.partial_gains = (sx_f32v *)(s.samples + n);
+    s.partial_gains = (sx_f32v *)(s.samples + s.n);
     s.one_rank = sx_splat_i32(1 << screen->low_bits), s.missing_size = (sx_i32v){0};
     s.size_by_units = problem->counts_cases && problem->min_leaf > 1;
-    sx_rounding rounding = sx_rounding_for(problem);
-
-    make_keys(screen, &s, columns);
-    sx_sort_lanes(s.keys, sx_round_up(n, BLOCK));
-    unpack_samples(screen, &s, &rounding);
+    unpack_samples(screen, &s);
     sum_groups(screen, &s);
     const bool both_ways = set_missing_apart(screen, &s);
-    sx_f32v most = sweep_one_way(&s, false);
-    if (both_ways) most = sx_max_f32(most, sweep_one_way(&s, true));
+    const sx_f32v most = sweep_one_way(&s, false);
+    return both_ways ? sx_max_f32(most, sweep_one_way(&s, true)) : most;
+}
 
+static void sort_columns(sx_sorted_screen *screen, const sx_split_problem *problem,
+                         const int32_t *columns, int n_columns) {
+    if (!screen->is_described) describe_samples(screen, problem);
+    sx_make_keys(screen, problem, columns, n_columns);
+    sx_merge_blocks((sx_i32v *)screen->keys, sx_round_up(problem->n_rows, BLOCK));
+    screen->has_sums = false;
+    if (sx_is_plain(screen, problem)) {
+        sx_sweep_plain(screen, problem);
+        return;
+    }
+    sx_store_f32(screen->most, sweep_any(screen, problem, n_columns));
+    sx_rounding rounding = sx_rounding_for(problem);
     if (problem->criterion == SX_GINI && problem->n_groups > 2)
         allow_for_squares(&rounding, problem);
-    sx_store_f32(screen->most, most);
     screen->scale = rounding.scale;
     screen->relative_error = rounding.relative_error;
     screen->absolute_error = rounding.absolute_error;

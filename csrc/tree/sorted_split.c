@@ -4,14 +4,18 @@ enum { FEW_ROWS = 16, MOST_ROWS = 8192, KEY_BITS = 31 };
 
 /* Sorting a row takes as long as clearing, summing and scanning so many cells of a histogram. */
 static double cells_per_row(const sx_splitter *splitter) {
-    const double by_level = splitter->level == SX_BASELINE ? 4
-                            : splitter->level == SX_AVX2   ? 2
-                                                           : 1.6;
+    const double by_level = splitter->level == SX_BASELINE ? 8 : splitter->level == SX_AVX2 ? 4 : 2;
     const sx_split_problem *problem = &splitter->problem;
-    return problem->criterion == SX_ENTROPY ? 2 * problem->n_groups : by_level;
+    return problem->criterion == SX_ENTROPY ? fmax(2 * problem->n_groups, by_level) : by_level;
 }
 
 static int bit_length(uint32_t bits) { return 32 - __builtin_clz(bits); }
+
+/* The number of bins, but the most if these would leave rows to sort anyway. */
+static int resolution(const sx_splitter *splitter, int32_t column) {
+    const int n_bins = splitter->bins->columns[column].n_bins;
+    return !splitter->between_bins && n_bins >= splitter->bins->max_bins ? SX_MOST_BINS : n_bins;
+}
 
 void sx_open_sorting(sx_splitter *splitter, ptrdiff_t n_groups) {
     const sx_bins *bins = splitter->bins;
@@ -25,9 +29,11 @@ void sx_open_sorting(sx_splitter *splitter, ptrdiff_t n_groups) {
     screen->low_bits = KEY_BITS - bit_length(screen->ranks.missing);
     const ptrdiff_t n = sx_min(sx_min(bins->x.n_rows, MOST_ROWS), n_groups * SX_MOST_BINS);
     splitter->most_sorted = n;
-    screen->keys = SX_TAKE_ZEROED(&splitter->arena, int32_t, (n + 8) * SX_SORTED_LANES);
+    screen->keys =
+        SX_TAKE_ZEROED(&splitter->arena, int32_t, (n + SX_SPARE_SAMPLES) * SX_SORTED_LANES);
     screen->gains = SX_TAKE(&splitter->arena, float, n *SX_SORTED_LANES);
     screen->groups = SX_TAKE(&splitter->arena, int32_t, n);
+    screen->lows = SX_TAKE(&splitter->arena, int32_t, n + SX_SPARE_SAMPLES);
     screen->units = SX_TAKE(&splitter->arena, int32_t, n);
     screen->scratch = SX_TAKE(&splitter->arena, int32_t,
                               (n * SX_SORTED_ROOM_PER_ROW + n_groups * SX_SORTED_ROOM_PER_GROUP) *
@@ -44,9 +50,10 @@ bool sx_begin_sorting(sx_splitter *splitter, const int32_t *columns, ptrdiff_t n
         const double bins_needed =
             (double)problem->n_rows * cells_per_row(splitter) / problem->n_groups;
         ptrdiff_t c = 0;
-        while (c < n_columns && splitter->bins->columns[columns[c]].n_bins < bins_needed) c++;
+        while (c < n_columns && resolution(splitter, columns[c]) < bins_needed) c++;
         if (c == n_columns) return false;
     }
+    screen->is_described = false;
     screen->group_bits = bit_length((uint32_t)problem->n_groups - 1);
     const double heaviest = problem->counts_cases ? problem->total : problem->heaviest;
     screen->packed = whole && heaviest < (1 << screen->low_bits >> screen->group_bits);
@@ -115,11 +122,12 @@ static void try_lane(sx_splitter *splitter, int32_t column, int lane, float thre
     }
     all.size -= problem->missing_aside * missing.size;
 
-    ptrdiff_t last = sx_min(n - 1, problem->n_rows - 2);
-    while (last >= 0 && gains[last * step] < threshold) last--;
+    const ptrdiff_t first = problem->counts_cases || missing.size ? 0 : problem->min_leaf - 1;
+    ptrdiff_t last = sx_min(n - 1, problem->n_rows - 2 - first);
+    while (last >= first && gains[last * step] < threshold) last--;
     for (ptrdiff_t i = 0; i <= last; i++) {
         add_sample(splitter, keys[i * step], masses, &left);
-        if (gains[i * step] < threshold) continue;
+        if (i < first || gains[i * step] < threshold) continue;
         sx_split cut = {.column = column, .is_ranked = true};
         cut.below = keys[i * step] >> low_bits, cut.cut = keys[(i + 1) * step] >> low_bits;
         if (missing.size && !problem->missing_aside) {
@@ -129,6 +137,28 @@ static void try_lane(sx_splitter *splitter, int32_t column, int lane, float thre
         }
         cut.flags = missing.size ? SX_MISSING_RIGHT : 0;
         try_cut(splitter, cut, masses, left, all, missing.size > 0, best);
+    }
+}
+
+/* The same, where the sweep has left its running sums. */
+static void try_lane_by_sums(sx_splitter *splitter, int32_t column, int lane, float threshold,
+                             sx_split *best) {
+    const sx_sorted_screen *screen = &splitter->sorted;
+    const sx_split_problem *problem = &splitter->problem;
+    const ptrdiff_t step = splitter->n_sorted_lanes;
+    const ptrdiff_t end = (problem->n_rows - problem->min_leaf) * step;
+    const float *gains = screen->gains;
+    splitter->totals[0] = problem->groups[0].weight,
+    splitter->totals[1] = problem->groups[1].weight;
+    for (ptrdiff_t at = (problem->min_leaf - 1) * step + lane; at < end; at += step) {
+        if (__builtin_expect(gains[at] < threshold, 1)) continue;
+        const int32_t left = screen->scratch[at] & 0xffff, second = screen->scratch[at] >> 16;
+        sx_split cut = {.column = column, .is_ranked = true};
+        cut.below = screen->keys[at] >> screen->low_bits;
+        cut.cut = screen->keys[at + step] >> screen->low_bits;
+        try_cut(splitter, cut, (double[]){left - second, second},
+                (row_sum){left, problem->min_leaf}, (row_sum){problem->total, problem->size}, false,
+                best);
     }
 }
 
@@ -154,16 +184,17 @@ void sx_try_lanes(sx_splitter *splitter, const int32_t *columns, int first, int 
     const int lane = lowest % SX_SORTED_LANES;
     const sx_split_problem *problem = &splitter->problem;
     if (best->column < columns[lane] && sx_is_perfect(problem, best)) return;
-    try_lane(splitter, columns[lane], lane, threshold, best);
+    void (*const try_one)(sx_splitter *, int32_t, int, float, sx_split *) =
+        screen->has_sums ? try_lane_by_sums : try_lane;
+    try_one(splitter, columns[lane], lane, threshold, best);
     if (best->column <= columns[lane] && sx_is_perfect(problem, best)) return;
     for (lanes ^= 1u << lane; lanes; lanes &= lanes - 1)
-        try_lane(splitter, columns[__builtin_ctz(lanes)], __builtin_ctz(lanes), threshold, best);
+        try_one(splitter, columns[__builtin_ctz(lanes)], __builtin_ctz(lanes), threshold, best);
 }
 
 /* A row of each of the two ranks about a cut. */
 typedef struct {
     int32_t lower, upper;
-    bool has_missing;
 } neighbours;
 
 static inline neighbours read_sides(const sx_splitter *splitter, const int n_bytes,
@@ -172,34 +203,35 @@ static inline neighbours read_sides(const sx_splitter *splitter, const int n_byt
     const char *column = (const char *)ranks.start + split->column * ranks.column_step * n_bytes;
     const uint32_t below = (uint32_t)split->below, above = (uint32_t)split->cut;
     const sx_sample *samples = splitter->problem.samples;
-    neighbours found = {0, 0, false};
-    for (ptrdiff_t i = 0, n = splitter->problem.n_rows; i < n; i++) {
+    const ptrdiff_t n = splitter->problem.n_rows;
+    neighbours found = {0, 0};
+    for (ptrdiff_t i = 0; i < n; i++) {
         const int32_t row = samples[i].row;
         const uint32_t rank = sx_rank_at(column, n_bytes, row * ranks.row_step);
+        sides[i] = rank > below;
         found.lower = rank == below ? row : found.lower;
         found.upper = rank == above ? row : found.upper;
-        sides[i] = (uint8_t)((rank > below) + (rank == ranks.missing));
-        found.has_missing |= rank == ranks.missing;
     }
+    if (splitter->bins->columns[split->column].has_missing)
+        for (ptrdiff_t i = 0; i < n; i++)
+            sides[i] +=
+                sx_rank_at(column, n_bytes, samples[i].row * ranks.row_step) == ranks.missing;
     return found;
 }
 
-bool sx_name_cut(const sx_splitter *splitter, sx_split *split, uint8_t *sides) {
-    const sx_bins *bins = splitter->bins;
-    const sx_binned_column *column = &bins->columns[split->column];
+sx_gap sx_find_gap(const sx_splitter *splitter, const sx_split *split, uint8_t *sides) {
+    static const double no_value = 0, past_all = INFINITY;
+    const sx_binned_column *column = &splitter->bins->columns[split->column];
     const sx_ranks *ranks = &splitter->sorted.ranks;
-    const neighbours rows = ranks->n_bytes == 1   ? read_sides(splitter, 1, split, sides)
-                            : ranks->n_bytes == 2 ? read_sides(splitter, 2, split, sides)
-                                                  : read_sides(splitter, 4, split, sides);
-    double above = INFINITY;
-    if (split->cut == ranks->missing) {
-        split->below = splitter->between_bins ? column->highest[column->n_bins - 1] : 0;
-    } else if (splitter->between_bins) {
-        split->below = column->highest[(int)split->below], above = column->lowest[(int)split->cut];
-    } else {
-        split->below = *sx_cell(&bins->x, rows.lower, split->column);
-        above = *sx_cell(&bins->x, rows.upper, split->column);
+    const bool isolates_missing = split->cut == ranks->missing;
+    if (splitter->between_bins) {
+        read_sides(splitter, 1, split, sides);
+        if (isolates_missing) return (sx_gap){column->highest + column->n_bins - 1, &past_all};
+        return (sx_gap){column->highest + (int)split->below, column->lowest + (int)split->cut};
     }
-    split->cut = sx_cut_between(split->below, above), split->is_ranked = false;
-    return rows.has_missing;
+    const neighbours rows = ranks->n_bytes == 2 ? read_sides(splitter, 2, split, sides)
+                                                : read_sides(splitter, 4, split, sides);
+    if (isolates_missing) return (sx_gap){&no_value, &past_all};
+    const sx_matrix *x = &splitter->bins->x;
+    return (sx_gap){sx_cell(x, rows.lower, split->column), sx_cell(x, rows.upper, split->column)};
 }

@@ -14,12 +14,16 @@ bool sx_begin_sorting(sx_splitter *splitter, const int32_t *columns, ptrdiff_t n
 int sx_sort_batch(sx_splitter *splitter, const int32_t *columns, ptrdiff_t n_columns);
 
 /* Replaces `best` if a cut in these lanes of the batch is better. Its `cut` and `below` are then
- * ranks, until sx_name_cut is called. */
+ * ranks. */
 void sx_try_lanes(sx_splitter *splitter, const int32_t *columns, int first, int end,
                   sx_split *best);
 
-/* Turns the ranks in such a split into values, and gives the sx_side of each sample of the problem.
- * Returns whether any is missing, and so undecided. */
-bool sx_name_cut(const sx_splitter *splitter, sx_split *split, uint8_t *sides);
+/* Where the values on either side of a cut are. */
+typedef struct {
+    const double *below, *above;
+} sx_gap;
+
+/* For a split with ranks. Also gives the sx_side of each sample of the problem. */
+sx_gap sx_find_gap(const sx_splitter *splitter, const sx_split *split, uint8_t *sides);
 
 #endif

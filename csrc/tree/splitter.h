@@ -25,14 +25,18 @@ typedef struct {
     bool between_bins, guards_categories, has_categories;
     ptrdiff_t n_classes;
     sx_split_problem problem;
-    sx_screen screen;
+    sx_screen screen, *helpers; /* see sx_tree_plan */
+    int n_helpers;
     sx_sorted_screen sorted;
     ptrdiff_t most_sorted;                   /* the rows that it has room for */
     int n_sorted_lanes;                      /* of its last batch */
     sx_ranked *items, *spare;                /* room for every row */
     double *left, *missing, *totals, *below; /* by group */
-    int32_t *numeric;                        /* the columns to screen */
-    int32_t *entries, n_entries;             /* of the subset that last became the best */
+    /* Each sample's bin in the column last tried by sx_try_cuts, and in the last to be the best. */
+    uint8_t *codes, *best_codes;
+    double step_down[2 * (SX_MISSING_BIN + 1)]; /* ones, and then as many zeros */
+    int32_t *numeric;                           /* the columns to screen */
+    int32_t *entries, n_entries;                /* of the subset that last became the best */
     sx_level_table table;
     ptrdiff_t n_uninformative; /* counts the categories tried that did no better than chance */
     sx_arena arena;

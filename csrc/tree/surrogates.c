@@ -76,9 +76,11 @@ static sx_status rank_columns(sx_run *run, ranking *r, int32_t primary) {
         done += (by_sorting ? rank_by_sorting : rank_by_histograms)(r, numeric + done,
                                                                     n_numeric - done);
     }
-    for (ptrdiff_t s = 0; s < r->n; s++)
-        if (r->splits[s].is_ranked)
-            sx_name_cut(r->splitter, &r->splits[s], (uint8_t *)r->splitter->spare);
+    for (sx_split *split = r->splits; split < r->splits + r->n; split++) {
+        if (!split->is_ranked) continue;
+        const sx_gap gap = sx_find_gap(r->splitter, split, (uint8_t *)r->splitter->spare);
+        split->below = *gap.below, split->cut = sx_cut_between(*gap.below, *gap.above);
+    }
     return SX_OK;
 }
 
