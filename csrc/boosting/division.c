@@ -1,14 +1,13 @@
 #include "boosting/division.h"
 
-#include "boosting/partition.h"
 #include "simd/vector.h"
 
 /* So many rows fill a word. */
 enum { GROUP = 4, ROW_BITS = 16 };
 
-static ptrdiff_t divide(uint16_t *rows, ptrdiff_t n, const uint8_t *bins,
-                        const uint8_t *goes_left) {
-    uint16_t right_rows[SX_BLOCK_ROWS], *left = rows, *right = right_rows;
+static ptrdiff_t divide(uint16_t *rows, ptrdiff_t n, const uint8_t *bins, const uint8_t *goes_left,
+                        uint16_t *spare) {
+    uint16_t *left = rows, *right = spare;
     const uint16_t *next = rows, *end = rows + n;
 #if defined(SX_X86) && SX_VECTOR_BYTES > 16
 /* If the mask has row k, this puts the positions of its two bytes before those of the later rows.
@@ -51,7 +50,7 @@ static ptrdiff_t divide(uint16_t *rows, ptrdiff_t n, const uint8_t *bins,
         *left = *right = row;
         left += is_left, right += 1 - is_left;
     }
-    memcpy(left, right_rows, (size_t)(right - right_rows) * sizeof *rows);
+    memcpy(left, spare, (size_t)(right - spare) * sizeof *rows);
     return left - rows;
 }
 

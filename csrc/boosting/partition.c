@@ -101,9 +101,10 @@ typedef struct {
 /* Returns where the right side begins. */
 static uint16_t split_span(const row_split *plan, ptrdiff_t block, sx_span span) {
     const ptrdiff_t first = block * SX_BLOCK_ROWS;
-    return (uint16_t)(span.first + plan->kernels->divide(plan->rows->order + first + span.first,
-                                                         sx_span_length(span), plan->bins + first,
-                                                         plan->goes_left));
+    uint16_t *rows = plan->rows->order + first + span.first, spare[SX_BLOCK_ROWS];
+    return (uint16_t)(span.first + plan->kernels->divide(rows, sx_span_length(span),
+                                                         plan->bins + first, plan->goes_left,
+                                                         spare));
 }
 
 static void split_block(void *data, ptrdiff_t block) {
