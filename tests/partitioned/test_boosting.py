@@ -91,26 +91,44 @@ def test_an_array_is_fitted_by_chunk(as_chunk):
     assert_same_trees(model, sx.GradientBoosting(n_estimators=2).fit(X, y))
 
 
-def test_bins_from_thinned_summaries_lose_little():
-    X, y = table(20_000)
-    new_X, new_y = table(20_000, seed=1)
-    settings = {"n_estimators": 15, "learning_rate": 0.3}
+def test_a_small_table_gets_the_very_bins_that_it_would_in_memory():
+    X, y = table(9000)
+    assert_same_trees(on_dask(X, y), sx.GradientBoosting(n_estimators=5).fit(X, y))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bins_from_thinned_summaries_lose_little(seed):
+    # Not `table`, whose pure interaction is found by luck: 20 rows can move its loss by 1%.
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(100_000, 3)), columns=["a", "b", "c"])
+    y = (X.a + np.sin(3 * X.b) + X.a * X.c.abs() > rng.logistic(size=len(X))).astype(int)
+    rows, new = y[:70_000].sort_values().index, X.index[70_000:]
+    settings = {"n_estimators": 30, "learning_rate": 0.3}
     models = (
-        on_dask(X, y, [0, 9000, 50, 6000], **settings),
-        sx.GradientBoosting(**settings).fit(X, y),
+        on_dask(X.loc[rows], y[rows], [0, 9000, 50, 36_000], **settings),
+        sx.GradientBoosting(**settings).fit(X.loc[rows], y[rows]),
     )
-    ours, theirs = (-np.log(m.predict_proba(new_X)[new_y.index, new_y]).mean() for m in models)
-    assert ours == pytest.approx(theirs, rel=0.005)
+    ours, theirs = (-np.log(m.predict_proba(X)[new, y[new]]).mean() for m in models)
+    assert 0 < abs(ours / theirs - 1) < 0.005
 
 
 def test_thinning_keeps_heavy_values_and_enough_of_the_others():
     values = np.arange(50_000.0)
     weights = np.where(values == 777, 1e9, 1.0)
-    kept, totals = agreed_bins._thinned(values, weights)
-    assert 1000 < len(kept) <= agreed_bins._MOST_VALUES
+    kept, totals = agreed_bins._thinned(values, weights, 4096)
+    assert 1000 < len(kept) <= 4096
     assert totals[kept == 777] == 1e9
     assert totals.sum() == weights.sum()
     assert np.abs(np.cumsum(totals) - np.cumsum(weights)[kept.astype(int)]).max() < 50
+
+
+@pytest.mark.parametrize("most", [64, 4096])
+def test_a_summary_without_weights_is_that_with_weights_of_one(most):
+    column = np.random.default_rng(0).normal(size=3000).round(2).clip(-1)
+    for values in (column, np.where(column > 2, np.nan, column), np.full(3, np.nan)):
+        found = agreed_bins._sketch(values, None, 0, most)
+        expected = agreed_bins._sketch(values, np.ones(len(values)), 0, most)
+        np.testing.assert_equal(tuple(found), tuple(expected))
 
 
 def test_draws_depend_on_the_seed_and_not_on_the_partitions():

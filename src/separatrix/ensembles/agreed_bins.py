@@ -1,17 +1,18 @@
 """Bins for a table in partitions, from summaries of its columns that can be merged."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from separatrix._base.data.partitioned import PartitionedData
 from separatrix._base.data.sources import is_sparse
 from separatrix._base.data.training import Data
 from separatrix._base.support import limits
 from separatrix._base.support.job import Job
-from separatrix._base.support.partitions import Partitions
-from separatrix._base.support.types import Codes, Floats, Matrix
+from separatrix._base.support.types import Array, Codes, Floats, Indices, Matrix
 from separatrix._core.nodes import MOST_BINS, Bins
 from separatrix._core.shards import cuts_between, rank_values
 
@@ -19,6 +20,8 @@ Bytes = NDArray[np.uint8]
 
 # A column with no more distinct values than this gets the very bins that it would in memory.
 _MOST_VALUES = 4096
+# Chance in the bins shows in a small table's loss, so its summaries keep every value.
+_FEW_ROWS, _FEW_CELLS = 2**16, 2**22
 
 
 class _Sketch(NamedTuple):
@@ -50,10 +53,14 @@ class Coder(NamedTuple):
 
 
 def agree_on_bins(
-    partitions: Partitions[Data], n_levels: Codes, class_factors: Floats, job: Job
+    data: PartitionedData, n_levels: Codes, class_factors: Floats, job: Job
 ) -> tuple[list[Bins], Coder]:
     """Return the bins, as binned tables whose rows mean nothing, and the way to apply them."""
-    sketches = partitions.total(_sketches, n_levels, class_factors, job=job, combine=_merged)
+    is_small = data.n_rows <= min(_FEW_ROWS, _FEW_CELLS // len(n_levels))
+    most = _FEW_ROWS if is_small else _MOST_VALUES
+    sketches: list[_Sketch] = data.partitions.total(
+        _sketches, n_levels, class_factors, most, job=job, combine=partial(_merged, most)
+    )
     height = max(len(sketch.values) for sketch in sketches) + 1
     column, weight = np.empty((height, 1)), np.empty(height)  # boosting reads only the bins
     tables: list[Bins] = []
@@ -79,48 +86,67 @@ def _columns(X: Matrix) -> Iterator[Floats]:
     return (X[:, j] for j in range(X.shape[1]))
 
 
-def _sketches(part: Data, job: Job, n_levels: Codes, class_factors: Floats) -> list[_Sketch]:
+def _sketches(
+    part: Data, job: Job, n_levels: Codes, class_factors: Floats, most: int
+) -> list[_Sketch]:
     is_even = part.unweighted and np.all(class_factors == 1)
     weight = None if is_even else part.weight * class_factors[part.y]
-    return [_sketch(x, weight, n) for x, n in zip(_columns(part.X), n_levels, strict=True)]
+    return [_sketch(x, weight, n, most) for x, n in zip(_columns(part.X), n_levels, strict=True)]
 
 
-def _sketch(column: Floats, weight: Floats | None, n_levels: int) -> _Sketch:
+def _sketch(column: Floats, weight: Floats | None, n_levels: int, most: int) -> _Sketch:
+    if weight is None and not n_levels:
+        return _sketch_evenly(column, most)
     is_present = ~np.isnan(column)
     if has_missing := not is_present.all():
         column, weight = column[is_present], None if weight is None else weight[is_present]
     if n_levels:
         totals = np.bincount(column.astype(np.intp), weight, n_levels).astype(np.float64)
         return _Sketch(np.arange(float(n_levels)), totals, has_missing, True)
-    return _Sketch(*_thinned(*_distinct(column, weight)), has_missing, False)
+    return _Sketch(*_thinned(*_distinct(column, weight), most), has_missing, False)
 
 
-def _merged(first: list[_Sketch], second: list[_Sketch]) -> list[_Sketch]:
+def _sketch_evenly(column: Floats, most: int) -> _Sketch:
+    """Without weights it takes few large arrays, which a Dask worker's malloc makes slowly."""
+    ordered = np.sort(column)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    is_end = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[:-1], ordered[1:], out=is_end[1:-1])
+    ends = np.flatnonzero(is_end)  # 0, and the number of rows up to each distinct value
+    edges = _runs(ends[1:], most)
+    values = ordered[ends[(edges[:-1] + edges[1:]) // 2]]
+    return _Sketch(values, np.diff(ends[edges]).astype(float), len(ordered) < len(column), False)
+
+
+def _merged(most: int, first: list[_Sketch], second: list[_Sketch]) -> list[_Sketch]:
     merged = []
     for a, b in zip(first, second, strict=True):
         both = _distinct(np.append(a.values, b.values), np.append(a.weights, b.weights))
-        values, weights = both if a.is_category else _thinned(*both)
+        values, weights = both if a.is_category else _thinned(*both, most)
         merged.append(_Sketch(values, weights, a.has_missing or b.has_missing, a.is_category))
     return merged
 
 
 def _distinct(values: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
-    if weight is None:
-        values, counts = np.unique(values, return_counts=True)
-        return values, counts.astype(np.float64)
     values, positions = np.unique(values, return_inverse=True)
     return values, np.bincount(positions, weight).astype(np.float64)
 
 
-def _thinned(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Keep some values as they are, and let the middle one of each run between stand for it.
-
-    Those kept are evenly spaced by weight, which finds every heavy value, and also by rank, so that
-    a heavy value does not leave the others too few.
-    """
-    if len(values) <= _MOST_VALUES:
-        return values, weights
-    shares, running = np.linspace(0, 1, _MOST_VALUES // 4, endpoint=False), np.cumsum(weights)
-    kept = np.append(running.searchsorted(shares * running[-1]), (shares * len(values)).astype(int))
-    edges = np.union1d(np.append(kept, len(values)), kept + 1)
+def _thinned(values: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
+    """Let the middle one of each run of values stand for it."""
+    edges = _runs(np.cumsum(weights), most)
     return values[(edges[:-1] + edges[1:]) // 2], np.add.reduceat(weights, edges[:-1])
+
+
+def _runs(running: Array, most: int) -> Indices:
+    """Return the edges of the runs, given the weight up to each value. Some values stay alone.
+
+    Those are evenly spaced by weight, which finds every heavy value, and also by rank, so that a
+    heavy value does not leave the others too few.
+    """
+    if len(running) <= most:
+        return np.arange(len(running) + 1)
+    shares = np.linspace(0, 1, most // 4, endpoint=False)
+    by_weight = running.searchsorted(shares * running[-1])
+    alone = np.append(by_weight, (shares * len(running)).astype(np.intp))
+    return np.union1d(np.append(alone, len(running)), alone + 1)

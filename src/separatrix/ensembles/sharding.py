@@ -101,7 +101,7 @@ def _shard(
         "Use more partitions, or fewer folds in cv.",
     )
     n_levels = levels_to_bin(data.schema.n_levels, plan.monotone)
-    bins, coder = agree_on_bins(data.partitions, n_levels, class_factors, job)
+    bins, coder = agree_on_bins(data, n_levels, class_factors, job)
     factors = None if data.unweighted and np.all(class_factors == 1) else class_factors
     parts = data.partitions.then(_binned, coder, factors, dealing, plan.subsample < 1).kept(None)
 

@@ -60,7 +60,7 @@ def separating_columns(
     sizes = np.abs(direction[:, :-1]).max(axis=0)
     shares = sizes / (sizes.max() or 1)
     named = np.flatnonzero(shares > 1e-4)
-    return named[np.argsort(-shares[named].round(6), kind="stable")]  # noise must not break ties
+    return named[np.argsort(-shares[named].round(3), kind="stable")]  # noise must not break ties
 
 
 def warn_of_separation(terms: list[str]) -> None:

@@ -59,6 +59,7 @@ class _Scheduler:
     n_passes: int = 0
     given: set[Notice] = field(default_factory=set)  # lazy steps repeat theirs in every pass
     held: weakref.WeakSet[Any] = field(default_factory=weakref.WeakSet)
+    latest: list[Any] = field(default_factory=list)  # the futures of the last pass
 
     @classmethod
     def current(cls, job: Job) -> "_Scheduler":
@@ -96,6 +97,8 @@ class _Scheduler:
         self.job.name_step(f"pass {self.n_passes}")
         outcomes = self.start(graph, keys)
         if self.client is not None:
+            # Dask spaces its messages by up to 10 ms, so a release must not go before new work.
+            self.latest = outcomes
             self._await(outcomes)
             outcomes = self.client.gather(outcomes)
         self.job.advance(0)
