@@ -1,7 +1,7 @@
 project(
   'separatrix',
   'c',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.3',
   default_options: ['c_std=c11', 'buildtype=release'],
