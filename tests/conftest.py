@@ -1,9 +1,16 @@
+import gc
 import signal
 
 import pytest
 
 import separatrix as sx
 from separatrix._core import runtime
+
+
+def pytest_collection_finish():
+    """Searching the libraries and the list of tests for garbage took a twelfth of the time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(params=runtime.instruction_sets())
