@@ -112,7 +112,7 @@ sx_status sx_adaboost(sx_run *run, const sx_adaboost_plan *plan, sx_record *reco
                               .min_split = 2,
                               .min_leaf = 1,
                               .max_depth = plan->max_depth,
-                              .n_helpers = run->n_threads - 1};
+                              .shares_columns = true};
     ptrdiff_t n = plan->bins->x.n_rows;
     sx_arena arena = {0};
     weighted_rows rows = {plan, SX_TAKE(&arena, double, n), SX_TAKE(&arena, int32_t, n),

@@ -131,8 +131,9 @@ SX_INLINE by_run sum_runs(const sx_sums *slots, ptrdiff_t n) {
 SX_INLINE void round_gradients(sx_gradients source, sx_f64v residuals, sx_f64v weights,
                                sx_sums *loaded) {
     sx_f64v gradients = residuals * source.scale * weights;
-    sx_f64v ratios = source.loss == SX_LOG_LOSS ? 1 - sx_abs_f64(residuals) : sx_splat_f64(0.5);
-    sx_f64v hessians = sx_abs_f64(gradients) * sx_max_f64(ratios, sx_splat_f64(0.25));
+    sx_f64v ratios =
+        source.loss == SX_LOG_LOSS ? 1 - sx_abs_f64(residuals) : sx_splat_f64(SX_EXPONENTIAL_RATIO);
+    sx_f64v hessians = sx_abs_f64(gradients) * sx_max_f64(ratios, sx_splat_f64(SX_LEAST_RATIO));
     gradients = SX_NEAREST_WHOLE(gradients);
     hessians = SX_NEAREST_WHOLE(sx_max_f64(hessians, sx_splat_f64(1)));
     for (int lane = 0; lane < SX_F64_LANES; lane++)

@@ -29,9 +29,11 @@ typedef struct {
 
 /* A row's Hessian over the size of its residual. Log loss is nearly straight where a row is far
  * on the wrong side; the floor keeps such a row from asking for a step longer than 4. */
+#define SX_EXPONENTIAL_RATIO 0.5
+#define SX_LEAST_RATIO 0.25
 static inline double sx_hessian_ratio(sx_loss loss, double residual) {
-    double exact = loss == SX_LOG_LOSS ? 1 - fabs(residual) : 0.5;
-    return exact > 0.25 ? exact : 0.25;
+    double exact = loss == SX_LOG_LOSS ? 1 - fabs(residual) : SX_EXPONENTIAL_RATIO;
+    return exact > SX_LEAST_RATIO ? exact : SX_LEAST_RATIO;
 }
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "tree/numeric_split.h"
 #include "tree/sorted_split.h"
 
-enum { MANY_ROWS = 1 << 14, LEAST_SHARED_CELLS = 1 << 14 /* for each thread */ };
+enum { MANY_ROWS = 1 << 14, MOST_SHARES = 8, LEAST_SHARED_CELLS = 1 << 16 /* in each */ };
 
 static sx_screen open_screen(sx_arena *arena, ptrdiff_t n_groups) {
     return (sx_screen){.cells = SX_TAKE_ZEROED(arena, int32_t, n_groups *SX_SCREEN_CELLS),
@@ -23,7 +23,9 @@ sx_status sx_open_splitter(sx_splitter *splitter, const sx_tree_plan *plan) {
     splitter->has_categories = n_levels > 1;
     sx_arena *arena = &splitter->arena;
     splitter->screen = open_screen(arena, n_groups);
-    splitter->n_helpers = (int)sx_min(plan->n_helpers, bins->x.n_columns / SX_SCREEN_LANES);
+    if (plan->shares_columns)
+        splitter->n_helpers =
+            (int)sx_min(MOST_SHARES - 1, (bins->x.n_columns - 1) / SX_SCREEN_LANES);
     splitter->helpers = SX_TAKE(arena, sx_screen, splitter->n_helpers);
     for (int i = 0; i < splitter->n_helpers && !arena->failed; i++)
         splitter->helpers[i] = open_screen(arena, n_groups);
@@ -71,7 +73,7 @@ static sx_status try_candidates(sx_run *run, sx_splitter *splitter, sx_screen *s
     return SX_OK;
 }
 
-/* Each thread's screen takes a share of the batches of columns, and pauses when it is full. */
+/* Each screen takes a share of the batches of columns, and pauses when it is full. */
 typedef struct {
     sx_run *run;
     sx_splitter *splitter;
@@ -109,9 +111,11 @@ static sx_status screen_share(void *data, ptrdiff_t share, int worker) {
 static sx_status search_by_histograms(sx_run *run, sx_splitter *splitter, const int32_t *columns,
                                       ptrdiff_t n, sx_split *best) {
     screening job = {run, splitter, columns, n, sx_blocks(n, splitter->kernels->n_lanes), 1};
-    if (splitter->n_helpers)
-        job.n_shares +=
-            sx_min(splitter->n_helpers, n * splitter->problem.n_rows / (2 * LEAST_SHARED_CELLS));
+    /* The shares decide the order of some sums, so they follow the node's size and not the threads.
+     */
+    while (2 * job.n_shares <= 1 + splitter->n_helpers &&
+           2 * job.n_shares * LEAST_SHARED_CELLS <= n * splitter->problem.n_rows)
+        job.n_shares *= 2;
     for (ptrdiff_t share = 0; share < job.n_shares; share++) {
         sx_screen *screen = screen_of(splitter, share);
         screen->each_column = false, screen->floor = best->gain, screen->n_candidates = 0;

@@ -30,8 +30,7 @@ typedef struct {
     bool class_masses; /* keep them for every node; not with `shares` */
     /* Unless NULL, gets the leaf of each row in use. Not with `surrogates`, nor for two growers. */
     int32_t *leaves;
-    int n_helpers; /* further threads that share a large node's columns, if trees cannot be shared
-                    */
+    bool shares_columns; /* of a large node among threads, where trees cannot be shared */
 } sx_tree_plan;
 
 static inline bool sx_tries_all_columns(const sx_tree_plan *plan) {

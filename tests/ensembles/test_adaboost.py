@@ -103,3 +103,13 @@ def test_weights_that_decay_for_ever_do_no_harm(depth):
     model = sx.AdaBoost(n_estimators=8000, max_depth=depth).fit(X, y)
     assert np.isfinite(model.decision_function(X)).all()
     assert model.score(X, y) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_threads_that_share_the_columns_change_no_bit(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(6000, 48))
+    y = X[:, ::7].sum(axis=1) + rng.logistic(size=len(X)) > 0
+    one, three = (sx.AdaBoost(n_estimators=25, max_depth=4, n_jobs=n).fit(X, y) for n in (1, 3))
+    np.testing.assert_array_equal(one.feature_importances_, three.feature_importances_)
+    np.testing.assert_array_equal(one.decision_function(X), three.decision_function(X))
