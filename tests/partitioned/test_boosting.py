@@ -82,13 +82,15 @@ def test_a_category_with_more_levels_than_bins():
     assert_same_trees(on_dask(X, y, n_estimators=2), local)
 
 
-@pytest.mark.parametrize("as_chunk", [np.asarray, sparse.csr_array])
-def test_an_array_is_fitted_by_chunk(as_chunk):
+def test_an_array_is_fitted_by_chunk_unless_it_is_sparse():
     X, y = table()
     X, y = X[["a", "rare"]].to_numpy(), y.to_numpy()
-    chunked = da.from_array(X, chunks=(400, 2)).map_blocks(as_chunk)
-    model = sx.GradientBoosting(n_estimators=2).fit(chunked, y)
-    assert_same_trees(model, sx.GradientBoosting(n_estimators=2).fit(X, y))
+    chunked = da.from_array(X, chunks=(400, 2))
+    local = sx.GradientBoosting(n_estimators=2).fit(X, y)
+    assert_same_trees(sx.GradientBoosting(n_estimators=2).fit(chunked, y), local)
+    with pytest.warns(sx.DataConversionWarning, match="all rows of a sparse matrix"):
+        model = sx.GradientBoosting(n_estimators=2).fit(chunked.map_blocks(sparse.csr_matrix), y)
+    assert_same_trees(model, local)
 
 
 def test_a_small_table_gets_the_very_bins_that_it_would_in_memory():

@@ -180,3 +180,22 @@ def test_quantiles_are_those_of_the_rows_repeated(weighted):
         assert_array_equal(medians(parts, columns_of, job=job), np.nanmedian(repeated, axis=0))
         found = quantiles(parts, columns_of, shares, job=job)
     assert_allclose(found, np.nanquantile(repeated, shares, axis=0).T, rtol=1e-12)
+
+
+def test_labels_in_memory_in_another_order_are_warned_of():
+    X, y = pd.DataFrame({"a": np.arange(120.0) % 7}), pd.Series(np.arange(120) % 2)
+    model = sx.LDA().fit(cut(X, SIZES), y)
+    for call in (model.fit, model.score):
+        call(cut(X, SIZES), y.set_axis(y.index + 1))
+        with pytest.warns(sx.SuspiciousDataWarning, match="X and y have the same index"):
+            call(cut(X, SIZES), y[::-1])
+
+
+def test_an_array_with_unknown_columns_is_gathered_and_a_lazy_weight_is_computed():
+    X, y = np.random.default_rng(0).normal(size=(90, 3)) * [1, 0, 1], np.arange(90) % 2
+    chunked, expected = da.from_array(X, (40, 2)), sx.LDA().fit(X[:, ::2], y).predict(X[:, ::2])
+    varying = chunked[:, chunked.std(axis=0) > 0]
+    with pytest.warns(sx.DataConversionWarning, match="gathered"):
+        np.testing.assert_array_equal(sx.LDA().fit(varying, y).predict(varying), expected)
+    model = sx.LDA().fit(chunked[:, ::2], y, da.ones(5).mean())
+    np.testing.assert_array_equal(model.predict(X[:, ::2]), expected)

@@ -136,6 +136,8 @@ class GradientBoosting(Booster):
         "_directions": {},
     }
 
+    _takes_sparse_partitions = False  # shards are dense
+
     def __init__(
         self,
         *,

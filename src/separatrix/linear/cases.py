@@ -85,6 +85,16 @@ class _Census(NamedTuple):
     offset_total: float | None
 
 
+class _Survey(NamedTuple):
+    """Of some partitions."""
+
+    census: list[_Census | None]
+    few_rows: list[Floats]
+    ranges: Ranges | None = None
+    n_rows: int = 0
+    weight: float = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Elsewhere:
     """Rows that lie on Dask's workers. No partition is empty."""
@@ -99,17 +109,12 @@ class Elsewhere:
     def surveyed(
         cls, cases: Partitions[Cases], n_classes: int, n_rows: int, run: Run
     ) -> tuple["Elsewhere", Ranges]:
-        found = cases.each(_survey, n_classes, n_rows, job=run)
-        rows = cls._counted(cases, [own and own[0] for own in found], run)
-        low, high, means, filled = zip(*(own[1] for own in found if own), strict=True)
-        ends = np.min(low, axis=0), np.max(high, axis=0)
-        mean = np.clip(rows._weights / rows._weights.sum() @ np.array(means), *ends)
-        if filled[0] is None:
-            few_rows = np.vstack([own[2] for own in found if own])
-            rows = replace(rows, few_rows=few_rows if len(few_rows) > _FEWEST_FEW_ROWS else None)
-        else:
-            rows = replace(rows, filled=np.average(filled, 0, [own.n_rows for own in rows.census]))
-        return rows, Ranges(*ends, mean, rows.filled)
+        found: _Survey = cases.total(_survey, n_classes, n_rows, job=run, combine=_merged)
+        assert found.ranges is not None
+        rows = replace(cls._counted(cases, found.census, run), filled=found.ranges.filled)
+        if sum(map(len, found.few_rows)) > _FEWEST_FEW_ROWS:
+            rows = replace(rows, few_rows=np.vstack(found.few_rows))
+        return rows, found.ranges
 
     @cached_property
     def n_rows(self) -> int:
@@ -175,13 +180,29 @@ def _count(cases: Cases, run: Run, n_classes: int) -> _Census | None:
     return _Census(int(cases.origin[0]), len(weight), totals, float(weight.min()), offset)
 
 
-def _survey(
-    cases: Cases, run: Run, n_classes: int, n_rows: int
-) -> tuple[_Census, Ranges, Matrix] | None:
+def _survey(cases: Cases, run: Run, n_classes: int, n_rows: int) -> _Survey:
     if not (census := _count(cases, run, n_classes)):
-        return None
+        return _Survey([None], [])
     few = np.flatnonzero(cases.origin % sample_step(n_rows) == 0)
-    return census, Ranges.of(cases, run), None if is_sparse(cases.X) else cases.X[few]
+    few_rows = [] if is_sparse(cases.X) else [cases.X[few]]
+    return _Survey(
+        [census], few_rows, Ranges.of(cases, run), census.n_rows, float(census.class_totals.sum())
+    )
+
+
+def _merged(first: _Survey, second: _Survey) -> _Survey:
+    n_rows, weight = first.n_rows + second.n_rows, first.weight + second.weight
+    ranges = first.ranges or second.ranges
+    if (a := first.ranges) and (b := second.ranges):
+        low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
+        mean = first.weight / weight * a.mean + second.weight / weight * b.mean
+        filled = None
+        if a.filled is not None and b.filled is not None:
+            filled = (first.n_rows * a.filled + second.n_rows * b.filled) / n_rows
+        ranges = Ranges(low, high, np.clip(mean, low, high), filled)
+    return _Survey(
+        first.census + second.census, first.few_rows + second.few_rows, ranges, n_rows, weight
+    )
 
 
 def _sampled(cases: Cases, run: Run, phase: int) -> Cases:

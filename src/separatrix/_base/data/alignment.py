@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,10 +37,27 @@ def check_aligned(arguments: Mapping[str, object]) -> Any:
 def row_order(index: Any) -> RowOrder | None:
     if index is None:
         return None
+    hashes = _hashes(index)
+    return zlib.crc32(np.sort(hashes).tobytes()), zlib.crc32(hashes.tobytes())
+
+
+def order_of_part(index: Any) -> RowOrder | None:
+    """Checksums that `order_of_parts` can join, as those of `row_order` cannot be."""
+    if index is None:
+        return None
+    hashes = _hashes(index)
+    return int(hashes.sum()), int(hashes @ np.arange(len(hashes), dtype=np.uint64))
+
+
+def order_of_parts(parts: Sequence[RowOrder], starts: Sequence[int]) -> RowOrder:
+    moved = (placed + start * total for (total, placed), start in zip(parts, starts, strict=True))
+    return sum(total for total, _ in parts) % 2**64, sum(moved) % 2**64
+
+
+def _hashes(index: Any) -> Any:
     if index.dtype.kind in "iuf":  # 1 and 1.0 are one label
         index = index.astype(np.float64)
-    hashes = sys.modules["pandas"].util.hash_pandas_object(index).to_numpy()
-    return zlib.crc32(np.sort(hashes).tobytes()), zlib.crc32(hashes.tobytes())
+    return sys.modules["pandas"].util.hash_pandas_object(index).to_numpy()
 
 
 def check_orders(first: str, order: RowOrder | None, second: str, other: RowOrder | None) -> None:

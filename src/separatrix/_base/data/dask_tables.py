@@ -1,5 +1,6 @@
 """Telling Dask's collections, and pairing the partitions of several. Dask is imported only then."""
 
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -42,6 +43,11 @@ def is_dask_array(candidate: object) -> bool:
 
 def is_dask(candidate: object) -> bool:
     return "dask" in sys.modules and (is_dask_frame(candidate) or is_dask_array(candidate))
+
+
+def has_unknown_columns(X: Any) -> bool:
+    """As after a choice of an array's columns that depends on its values."""
+    return is_dask_array(X) and math.isnan(X.shape[1])
 
 
 def gathered(X: Any, reason: str) -> Any:

@@ -9,6 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from separatrix._base.data.alignment import (
+    RowOrder,
+    check_orders,
+    index_of,
+    order_of_part,
+    order_of_parts,
+)
 from separatrix._base.data.columns import Column, as_level
 from separatrix._base.data.dask_tables import Paired, in_partition, is_dask, paired
 from separatrix._base.data.labels import (
@@ -161,11 +168,16 @@ def read_partitioned_data(
 
 def paired_rows(arguments: dict[str, Any], job: Job) -> DaskPartitions[Paired]:
     """A vector that is in memory is cut to the partitions' lengths, which takes a pass to learn."""
+    arguments = {n: v.compute() if is_dask(v) and not v.ndim else v for n, v in arguments.items()}
     parts = paired({name: given for name, given in arguments.items() if is_dask(given)}, job)
     local = {name: v for name, v in arguments.items() if v is not None and not is_dask(v)}
     if not local:
         return parts
-    edges = list(accumulate(parts.each(_length, job=job), initial=0))
+    lengths, orders = zip(*parts.each(_length_and_order, job=job), strict=True)
+    edges = list(accumulate(lengths, initial=0))
+    whole = order_of_parts(orders, edges[:-1]) if all(orders) else None
+    for name, vector in local.items():
+        check_orders("X", whole, name, order_of_part(index_of(vector)))
     vectors = {
         name: np.broadcast_to(v, edges[-1]) if np.isscalar(v) else read_vector(name, v, edges[-1])
         for name, v in local.items()
@@ -174,8 +186,8 @@ def paired_rows(arguments: dict[str, Any], job: Job) -> DaskPartitions[Paired]:
     return parts.each_with(_joined_by, {k: (cut,) for k, cut in enumerate(cuts)})
 
 
-def _length(part: Paired, job: Job) -> int:
-    return part.n_rows
+def _length_and_order(part: Paired, job: Job) -> tuple[int, RowOrder | None]:
+    return part.n_rows, order_of_part(index_of(part.tables["X"]))
 
 
 def _joined_by(part: Paired, job: Job, vectors: dict[str, Array]) -> Paired:

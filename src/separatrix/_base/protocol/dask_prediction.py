@@ -7,7 +7,14 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from separatrix._base.data.dask_tables import Paired, in_partition, is_dask, is_dask_frame, paired
+from separatrix._base.data.dask_tables import (
+    Paired,
+    has_unknown_columns,
+    in_partition,
+    is_dask,
+    is_dask_frame,
+    paired,
+)
 from separatrix._base.results.table import Table
 from separatrix._base.support.job import Job
 from separatrix._base.support.notices import gather_warnings, warn
@@ -30,7 +37,7 @@ def row_by_row(method: Method) -> Method:
 
     @wraps(method)
     def on_any_table(model: Any, X: Any, *arguments: Any, **named: Any) -> Any:
-        if not (is_dask(X) and X.ndim == 2):
+        if not (is_dask(X) and X.ndim == 2) or has_unknown_columns(X):
             return method(model, X, *arguments, **named)
         model._require_fitted()
         question = _Question(model, method.__qualname__, arguments, named)

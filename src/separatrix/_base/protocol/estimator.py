@@ -10,11 +10,17 @@ import numpy as np
 
 from separatrix._base.data.by_time import ByTime, following
 from separatrix._base.data.class_names import warn_if_by_position
-from separatrix._base.data.dask_tables import UnlikePartitions, gathered, is_dask, is_dask_frame
+from separatrix._base.data.dask_tables import (
+    UnlikePartitions,
+    gathered,
+    has_unknown_columns,
+    is_dask,
+    is_dask_frame,
+)
 from separatrix._base.data.partitioned import PartitionedData, Rows, read_partitioned_data
 from separatrix._base.data.records import Record, as_records
 from separatrix._base.data.schema import UNSEEN, Schema
-from separatrix._base.data.sources import as_float_matrix, blank_columns, open_table
+from separatrix._base.data.sources import as_float_matrix, blank_columns, is_sparse, open_table
 from separatrix._base.data.training import (
     Data,
     Encoded,
@@ -77,6 +83,7 @@ class Classifier(Routed):
     _cuts_in_order: ClassVar[bool] = False
     # Whether X may reach the model as a `SplitMatrix`, which saves the copy to float64.
     _reads_in_place: ClassVar[bool] = False
+    _takes_sparse_partitions: ClassVar[bool] = True
     # The setting along which `_decide_along` shares work.
     _path_setting: ClassVar[str | None] = None
 
@@ -266,7 +273,7 @@ class Classifier(Routed):
         self, X: TableLike, y: VectorLike, weight: VectorLike, groups: VectorLike, job: Job
     ) -> Self:
         data: Rows | None = None
-        if X.ndim == 2 and (reason := self._why_not_by_partition()) is None:
+        if X.ndim == 2 and (reason := self._why_gathered(X)) is None:
             try:
                 data = read_partitioned_data(X, y, weight, job, groups=groups, **self._reading())
             except UnlikePartitions:
@@ -277,6 +284,13 @@ class Classifier(Routed):
             X = gathered(X, reason or "") if X.ndim == 2 else np.empty((0,) * X.ndim)
             data = self._read(X, y, weight, groups, job)
         return self._fit_in_job(data, job)
+
+    def _why_gathered(self, X: TableLike) -> str | None:
+        if has_unknown_columns(X):
+            return "its number of columns is unknown"
+        if is_sparse(X._meta) and not self._takes_sparse_partitions:
+            return f"{type(self).__name__} needs all rows of a sparse matrix at once"
+        return self._why_not_by_partition()
 
     def _unread_columns(self, schema: Schema) -> tuple[int, ...]:
         cv = vars(self).get("cv")
