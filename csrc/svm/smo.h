@@ -41,9 +41,8 @@ SX_INLINE real largest_lane(vector v) {
 #else
     real lanes[LANES];
     store(lanes, v);
-    UNROLLED for (int half = LANES / 2; half > 0; half /= 2)
-        UNROLLED for (int i = 0; i < half; i++)
-            lanes[i] = lanes[i + half] > lanes[i] ? lanes[i + half] : lanes[i];
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) UNROLLED for (int i = 0; i < half; i++)
+        lanes[i] = lanes[i + half] > lanes[i] ? lanes[i + half] : lanes[i];
     return lanes[0];
 #endif
 }
