@@ -7,8 +7,8 @@ enum {
     LISTED_SLOTS = 1 << 16,
     /* A listed slot costs about as much as this many bytes of a panel. */
     LISTING_COST = 2,
-    /* Once rows have lists, a panel of fewer columns costs more than adding them to the lists. */
-    LEAST_PANEL_COLUMNS = 12,
+    /* Fewer columns do not repay a panel beside the lists, nor lists beside the panel. */
+    FEW_COLUMNS = 12,
     /* Less work than this, in slots, does not repay handing it to another thread. */
     LEAST_SHARE = 3000,
 };
@@ -79,14 +79,14 @@ static sx_status assign_slots(sx_arena *arena, sx_histogram_layout *layout) {
     return SX_OK;
 }
 
-static void list_last_dense_columns(sx_slotted_column *columns, ptrdiff_t n) {
+static void merge_small_kind(sx_slotted_column *columns, ptrdiff_t n) {
     ptrdiff_t n_listed = 0, n_dense = 0;
     for (ptrdiff_t j = 0; j < n; j++) {
         n_listed += columns[j].is_listed && columns[j].n_outside_commonest > 0;
         n_dense += !columns[j].is_listed;
     }
-    if (n_dense < sx_min(n_listed, LEAST_PANEL_COLUMNS))
-        for (ptrdiff_t j = 0; j < n; j++) columns[j].is_listed = true;
+    if (sx_min(n_listed, n_dense) >= FEW_COLUMNS) return;
+    for (ptrdiff_t j = 0; j < n; j++) columns[j].is_listed = n_dense < n_listed || columns[j].rows;
 }
 
 enum { IN_PANEL, LISTED, RARE };
@@ -295,7 +295,7 @@ sx_status sx_lay_out(sx_run *run, sx_arena *arena, const sx_layout_plan *plan,
         SX_TRY(sx_parallel_for(run, job.bins->x.n_columns, describe_column, &job));
         job.first_position += job.bins->x.n_columns;
     }
-    list_last_dense_columns(job.columns, n_columns);
+    merge_small_kind(job.columns, n_columns);
     order_columns(layout, job.columns, n_columns);
     SX_TRY(assign_slots(arena, layout));
     layout->is_tall = plan->is_tall;
