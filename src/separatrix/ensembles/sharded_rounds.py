@@ -62,14 +62,11 @@ class ShardedBoosters:
         in the few rounds in which it changes, they are counted again.
         """
         roots = [(tree, 0) for tree in range(len(self._boosters) * self._n_scores)]
-        for _ in range(2):
-            histograms, standing = self._ask([], roots)
-            assert standing is not None
-            assumed, self._exponents = self._exponents, list(map(_exponent, standing.losses[:, 0]))
-            if assumed == self._exponents:
-                break
-        self._exponents = assumed
+        histograms, standing = self._ask([], roots)
         assert standing is not None
+        if (exponents := list(map(_exponent, standing.losses[:, 0]))) != self._exponents:
+            self._exponents = exponents
+            histograms = self._ask([], roots)[0]
         return histograms, standing
 
     def _grow_trees(self) -> list[Lookahead]:

@@ -173,7 +173,8 @@ def paired_rows(arguments: dict[str, Any], job: Job) -> DaskPartitions[Paired]:
     local = {name: v for name, v in arguments.items() if v is not None and not is_dask(v)}
     if not local:
         return parts
-    lengths, orders = zip(*parts.each(_length_and_order, job=job), strict=True)
+    is_indexed = any(index_of(vector) is not None for vector in local.values())
+    lengths, orders = zip(*parts.each(_length_and_order, is_indexed, job=job), strict=True)
     edges = list(accumulate(lengths, initial=0))
     whole = order_of_parts(orders, edges[:-1]) if all(orders) else None
     for name, vector in local.items():
@@ -186,8 +187,8 @@ def paired_rows(arguments: dict[str, Any], job: Job) -> DaskPartitions[Paired]:
     return parts.each_with(_joined_by, {k: (cut,) for k, cut in enumerate(cuts)})
 
 
-def _length_and_order(part: Paired, job: Job) -> tuple[int, RowOrder | None]:
-    return part.n_rows, order_of_part(index_of(part.tables["X"]))
+def _length_and_order(part: Paired, job: Job, with_order: bool) -> tuple[int, RowOrder | None]:
+    return part.n_rows, order_of_part(index_of(part.tables["X"])) if with_order else None
 
 
 def _joined_by(part: Paired, job: Job, vectors: dict[str, Array]) -> Paired:
